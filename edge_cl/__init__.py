@@ -1,0 +1,1 @@
+"""On-device continual learning for radar."""

@@ -1,0 +1,3 @@
+from edge_cl.cli.app import main
+
+main()

@@ -1,0 +1,5 @@
+"""Commands: boards."""
+
+import typer
+
+commands = typer.Typer()

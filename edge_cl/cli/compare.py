@@ -1,0 +1,5 @@
+"""Commands: compare."""
+
+import typer
+
+commands = typer.Typer()

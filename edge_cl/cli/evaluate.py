@@ -1,0 +1,5 @@
+"""Commands: evaluate."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands: learn."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands: manage."""
+
+import typer
+
+commands = typer.Typer()

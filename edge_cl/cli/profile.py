@@ -1,0 +1,5 @@
+"""Commands: profile."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands: push."""
+
+import typer
+
+commands = typer.Typer()

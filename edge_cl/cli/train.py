@@ -1,0 +1,5 @@
+"""Commands: train."""
+
+import typer
+
+commands = typer.Typer()

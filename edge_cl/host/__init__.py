@@ -1,0 +1,1 @@
+"""Pre-training, quantisation and ONNX export: the only code that needs torch or onnx."""

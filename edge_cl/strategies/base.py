@@ -1,0 +1,82 @@
+"""The interface of a continual-learning method."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_cl.nn.blueprint import Blueprint
+from firmware_bridge.errors import UserError
+
+Latents = NDArray[np.uint8]
+State = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """What one update learns from. Classes are numbered over the whole model, across tasks."""
+
+    latents: Latents
+    """(N, H, W, channels), one a take."""
+    labels: NDArray[np.int64]
+    """(N,) class numbers, all of one task. New classes take the next free numbers."""
+    class_tasks: NDArray[np.int64]
+    """(classes,) the task of each class, new ones included. Classes compete within their task."""
+    seed: int
+    """The only source of chance in the update."""
+    variants: Latents | None = None
+    """(N, V, H, W, channels): V augmented versions of each take."""
+    pretraining: bool = False
+    """These are the takes that the trunk was trained on."""
+
+    @property
+    def task(self) -> int:
+        return int(self.class_tasks[self.labels[0]])
+
+
+class Strategy(ABC):
+    """A method and all that it has learned.
+
+    Arrays handed out by `state` or in through `restore` are never written to afterwards, so that
+    versions of a model can share them.
+    """
+
+    name: ClassVar[str]
+    needs_task: ClassVar[bool] = False
+    """Whether a prediction must name its task."""
+    defaults: ClassVar[dict[str, float]] = {}
+    """The method's settings. A model stores them all, so later defaults do not change it."""
+
+    def __init__(self, blueprint: Blueprint, **settings: float) -> None:
+        if unknown := sorted(settings.keys() - self.defaults.keys()):
+            raise UserError(
+                f"{self.name} has no setting {unknown[0]!r}; it has {', '.join(self.defaults)}."
+            )
+        self.blueprint = blueprint
+        self.settings = self.defaults | settings
+
+    @abstractmethod
+    def learn(self, lesson: Lesson) -> None:
+        """Add the lesson's new classes and adapt its known ones."""
+
+    @abstractmethod
+    def scores(self, latents: Latents) -> NDArray[np.float32]:
+        """(N, classes) logits, comparable within a task. Changes nothing."""
+
+    @abstractmethod
+    def state(self) -> State:
+        """Everything learned, as named arrays."""
+
+    @abstractmethod
+    def restore(self, state: State) -> None:
+        """Continue from `state` exactly as if never stopped."""
+
+    def stored_takes(self) -> tuple[Latents, NDArray[np.int64]] | None:
+        """The latents and labels in the replay memory, if the method keeps any."""
+        return None
+
+    def forget(self, label: int) -> None:
+        """Drop a class; those after it move down by one."""
+        raise UserError(f"{self.name} cannot forget a class; undo its lesson instead.")

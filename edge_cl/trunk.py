@@ -1,0 +1,41 @@
+"""The frozen int8 trunk, run by ONNX Runtime."""
+
+import hashlib
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+BATCH_TAKES = 32  # keeps the activations in cache, and memory flat
+
+
+class Trunk:
+    """Turns uint8 maps into uint8 latents. With no graph, the maps are the latents."""
+
+    def __init__(self, graph: bytes = b"") -> None:
+        self.graph = graph
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.graph).hexdigest()
+
+    @cached_property
+    def _session(self) -> Any:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # a pool would spin between frames
+        options.log_severity_level = 3
+        return onnxruntime.InferenceSession(self.graph, options, ["CPUExecutionProvider"])
+
+    def latents(self, maps: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """(N, H, W, channels) maps to (N, h, w, c) latents, for N of 1 or more."""
+        if not self.graph:
+            return maps
+        batches = [
+            self._session.run(None, {"maps": maps[start : start + BATCH_TAKES]})[0]
+            for start in range(0, len(maps), BATCH_TAKES)
+        ]
+        latents: NDArray[np.uint8] = batches[0] if len(batches) == 1 else np.concatenate(batches)
+        return latents

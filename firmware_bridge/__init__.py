@@ -1,0 +1,1 @@
+"""Radar frames from boards, recordings and the simulator, and the push link."""
