@@ -1,25 +1,61 @@
 """The `edge-cl` command. Command modules import heavy libraries only inside their functions."""
 
+import io
 import sys
+from collections.abc import Sequence
 
 import typer
 
 from edge_cl.cli import boards, compare, demo, evaluate, learn, live, manage, profile, push, train
+from edge_cl.cli.output import note
 from firmware_bridge.errors import UserError
 
+EXTRA_OF_MODULE = {
+    "torch": "host",
+    "onnx": "host",
+    "matplotlib": "host",
+    "starlette": "web",
+    "uvicorn": "web",
+    "h5py": "formats",
+    "scipy": "formats",
+}
+
 app = typer.Typer(
-    help="Teach a deployed radar new classes, on the device.",
-    no_args_is_help=True,
+    help="Teach a deployed radar new classes, on the device. To see it work: edge-cl demo",
     add_completion=False,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 for module in (demo, train, learn, evaluate, live, manage, boards, push, compare, profile):
     app.add_typer(module.commands)
 
 
-def main() -> None:
+def run(arguments: Sequence[str]) -> int:
+    """Run a command and return its exit status: 2, after one line, for a user's mistake."""
     try:
-        app()
+        status = app(list(arguments) or ["--help"], prog_name="edge-cl", standalone_mode=False)
+        return status if isinstance(status, int) else 0
+    except typer.Abort:
+        return 130
     except UserError as error:
-        print(f"edge-cl: {error}", file=sys.stderr)
-        sys.exit(2)
+        message = str(error)
+    except typer.TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", "edge-cl")
+        message = f"{' '.join(error.format_message().split()).rstrip('.')}; see `{command} --help`."
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        message = f"{place}{error.strerror or error}; check the path, permissions and free space."
+    except MemoryError:
+        message = "Out of memory; use fewer takes at a time."
+    except ModuleNotFoundError as error:
+        if (extra := EXTRA_OF_MODULE.get(error.name or "")) is None:
+            raise
+        message = f"This needs {error.name}; install it with: pip install 'edge-cl[{extra}]'"
+    note(f"edge-cl: {message}")
+    return 2
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell
+    sys.exit(run(sys.argv[1:]))
