@@ -1,0 +1,1 @@
+"""The push link: authentic requests and replies over a serial line or TCP."""
