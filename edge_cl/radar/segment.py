@@ -1,0 +1,170 @@
+"""Cut a continuous stream into takes: at pauses for events, by the clock for everything else."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, cycle, islice
+from statistics import median
+
+import numpy as np
+
+from edge_cl.radar.movement import HISTORY_FRAMES, MovementMeter
+from edge_cl.radar.scene import Scene
+from edge_cl.radar.take import Signal, Take
+from firmware_bridge.errors import UserError
+from firmware_bridge.frames import Frame
+
+PAUSE_S = 0.85
+"""Stillness that ends a take. People stop for less than this in the middle of a gesture."""
+SHORTEST_S = 0.15
+LONGEST_S = 8.0
+PEAK_SHARE = 0.06
+"""A frame with less than this share of the take's peak movement counts as still."""
+CONTRAST = 4.0
+"""How many times more must move in a take than between takes."""
+FAINT_SHARE = 0.12
+STATE_WINDOW_S = 2.4
+STATE_HOP_S = 0.5
+BACKGROUND_WINDOWS_S = (2.4, 0.9, 1.8, 1.3, 3.0)
+BACKGROUND_HOP_S = 1.0
+WHOLE_ROOM = Scene()
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """Consecutive frames of a stream."""
+
+    frames: Sequence[Frame]
+    movement: float = 0.0
+
+    @property
+    def start_s(self) -> float:
+        return self.frames[0].time_s
+
+    @property
+    def end_s(self) -> float:
+        return self.frames[-1].time_s
+
+    def take(self, signal: Signal, origin: str = "") -> Take:
+        place = f"{origin or 'The stream'} at {self.start_s:.1f} s"
+        return Take.from_frames(self.frames, signal, place)
+
+
+class Segmenter:
+    """Finds bursts of movement that have a pause on either side."""
+
+    def __init__(self) -> None:
+        self._open: deque[tuple[Frame, float]] = deque()
+        self._between: deque[float] = deque(maxlen=HISTORY_FRAMES)
+        self._peak = 0.0
+        self._moved_s = 0.0
+
+    def push(self, frame: Frame, movement: float) -> Stretch | None:
+        """Add a frame with its `MovementMeter` reading. Gives a take once its pause has passed."""
+        ended = None
+        if self._open and frame.time_s - self._moved_s > PAUSE_S:
+            ended = self.flush()
+        if movement > PEAK_SHARE * self._peak:
+            self._peak, self._moved_s = max(self._peak, movement), frame.time_s
+        if self._peak:
+            self._open.append((frame, movement))
+            if frame.time_s - self._open[0][0].time_s > LONGEST_S + 2 * PAUSE_S:
+                self._between.append(self._open.popleft()[1])
+        else:
+            self._between.append(movement)
+        return ended
+
+    def flush(self) -> Stretch | None:
+        """End the open burst, as at the end of a recording."""
+        frames = [frame for frame, _ in self._open]
+        movement = np.array([level for _, level in self._open])
+        self._open.clear()
+        self._peak = 0.0
+        if not movement.any():
+            return None
+        moving = np.flatnonzero(movement > PEAK_SHARE * movement.max())
+        pauses = np.diff([frames[index].time_s for index in moving]) > PAUSE_S
+        bursts = np.split(moving, np.flatnonzero(pauses) + 1)
+        burst = max(bursts, key=lambda indices: movement[indices].sum())
+        inside = np.s_[burst[0] : burst[-1] + 1]
+        found = Stretch(frames[inside], float(movement[inside].sum()))
+        usual = sum(self._between) / max(len(self._between), 1)
+        if (
+            len(burst) >= 3
+            and SHORTEST_S <= found.end_s - found.start_s <= LONGEST_S
+            and movement[burst].mean() >= CONTRAST * usual
+        ):
+            self._between.extend(np.delete(movement, inside))
+            return found
+        self._between.extend(movement)
+        return None
+
+
+def faint_limit(movements: Iterable[float]) -> float:
+    """The movement under which a burst is a twitch between repetitions, and not one of them."""
+    ranked = sorted(movements)
+    return FAINT_SHARE * median(ranked[len(ranked) // 2 :]) if ranked else 0.0
+
+
+def find_bursts(frames: Iterable[Frame], signal: Signal, scene: Scene) -> Iterator[Stretch]:
+    """Every burst of movement in a recording."""
+    meter, segmenter = MovementMeter(signal, scene), Segmenter()
+    rest = iter(frames)
+    opening = list(islice(rest, HISTORY_FRAMES))
+    for frame in opening:  # know the clutter before the first repetition
+        meter.measure(frame)
+    for frame in chain(opening, rest):
+        if found := segmenter.push(frame, meter.measure(frame)):
+            yield found
+    if found := segmenter.flush():
+        yield found
+
+
+def find_takes(
+    frames: Iterable[Frame], signal: Signal, origin: str = "", scene: Scene = WHOLE_ROOM
+) -> list[Take]:
+    """One take for each repetition in a recording."""
+    found = [(b.movement, b.take(signal, origin)) for b in find_bursts(frames, signal, scene)]
+    if not found:
+        raise UserError(
+            f"No repetition stands out in {origin or 'the recording'}; keep each under "
+            f"{LONGEST_S:g} s and hold still for a second between them."
+        )
+    limit = faint_limit(movement for movement, _ in found)
+    return [take for movement, take in found if movement >= limit]
+
+
+class Windower:
+    """Cuts overlapping windows: of one length for a state, of many for the background."""
+
+    def __init__(self, state: bool) -> None:
+        self._lengths_s = cycle((STATE_WINDOW_S,) if state else BACKGROUND_WINDOWS_S)
+        self._hop_s = STATE_HOP_S if state else BACKGROUND_HOP_S
+        self._due_s: float | None = None
+        self.frames: deque[Frame] = deque()
+
+    def push(self, frame: Frame) -> Stretch | None:
+        self.frames.append(frame)
+        while frame.time_s - self.frames[0].time_s > max(BACKGROUND_WINDOWS_S):
+            self.frames.popleft()
+        if self._due_s is None or len(self.frames) == 1:
+            self._due_s = frame.time_s + STATE_WINDOW_S
+        now_s = frame.time_s + 1e-3  # clear of rounding in the frames' times
+        if now_s < self._due_s:
+            return None
+        self._due_s = frame.time_s + self._hop_s
+        start_s = now_s - next(self._lengths_s)
+        return Stretch([kept for kept in self.frames if kept.time_s > start_s])
+
+
+def cut_windows(
+    frames: Iterable[Frame], signal: Signal, origin: str = "", state: bool = False
+) -> Iterator[Take]:
+    """Takes from a long recording of the background or of a state. A short one is one take."""
+    windower, any_cut = Windower(state), False
+    for frame in frames:
+        if window := windower.push(frame):
+            any_cut = True
+            yield window.take(signal, origin)
+    if not any_cut:
+        yield Take.from_frames(list(windower.frames), signal, origin)
