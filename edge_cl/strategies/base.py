@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from math import inf
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +11,15 @@ from numpy.typing import NDArray
 from edge_cl.nn.blueprint import Blueprint
 from firmware_bridge.errors import UserError
 
+if TYPE_CHECKING:
+    from edge_cl.nn.network import Network
+
 Latents = NDArray[np.uint8]
+Labels = NDArray[np.int64]
 State = dict[str, NDArray[Any]]
+
+COUNTS = {"batch", "temperature", "units", "code_size", "modules", "active", "layers"}
+"""Settings that start at one; the others start at zero."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +56,18 @@ class Strategy(ABC):
     """Whether a prediction must name its task."""
     defaults: ClassVar[dict[str, float]] = {}
     """The method's settings. A model stores them all, so later defaults do not change it."""
+    network: "Network"
+    """The trained last layers and head, in the methods that have one such network."""
 
     def __init__(self, blueprint: Blueprint, **settings: float) -> None:
         if unknown := sorted(settings.keys() - self.defaults.keys()):
             raise UserError(
                 f"{self.name} has no setting {unknown[0]!r}; it has {', '.join(self.defaults)}."
             )
+        for name, value in settings.items():
+            least = 1 if name in COUNTS else 0
+            if not least <= value < inf:
+                raise UserError(f"{name} cannot be {value}; give a number of {least} or more.")
         self.blueprint = blueprint
         self.settings = self.defaults | settings
 
@@ -80,3 +94,19 @@ class Strategy(ABC):
     def forget(self, label: int) -> None:
         """Drop a class; those after it move down by one."""
         raise UserError(f"{self.name} cannot forget a class; undo its lesson instead.")
+
+    def take_over(self, previous: "Strategy", class_tasks: Labels, seed: int) -> None:
+        """On a new instance: succeed another method, by learning the takes that it has stored."""
+        if not len(class_tasks):
+            return
+        stored = previous.stored_takes()
+        if stored is None or len(np.unique(stored[1])) < len(class_tasks):
+            raise UserError(
+                f"{self.name} must be rebuilt from takes of every class, which this model's "
+                f"{previous.name} has not stored; train a new model with --strategy {self.name}."
+            )
+        latents, labels = stored
+        # Classes arrive in the order of their numbers, and a lesson keeps to one task.
+        for end in [*np.flatnonzero(np.diff(class_tasks)) + 1, len(class_tasks)]:
+            chosen = (labels < end) & (class_tasks[labels] == class_tasks[end - 1])
+            self.learn(Lesson(latents[chosen], labels[chosen], class_tasks[:end], seed))

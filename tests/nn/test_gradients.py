@@ -1,0 +1,88 @@
+"""Every layer and loss against torch autograd."""
+
+import numpy as np
+import pytest
+
+from edge_cl.nn.blueprint import Blueprint, LayerSpec
+from edge_cl.nn.losses import CrossEntropy, one_hot, softmax
+from edge_cl.nn.network import Backprop, Network
+
+torch = pytest.importorskip("torch")
+F = torch.nn.functional
+pytestmark = pytest.mark.host
+
+STACKS = {
+    "head alone": (),
+    "dense": (LayerSpec("dense", 9), LayerSpec("dense", 5)),
+    "3x3": (LayerSpec("conv", 6),),
+    "1x3 pooled": (LayerSpec("conv", 6, (1, 3), (1, 2)),),
+    "wider than the map": (LayerSpec("conv", 3, (1, 1)), LayerSpec("conv", 4, (7, 13))),
+    "deep": (
+        LayerSpec("conv", 5, (3, 1)),
+        LayerSpec("conv", 7, (5, 3), (2, 2)),
+        LayerSpec("conv", 4),
+        LayerSpec("dense", 8),
+    ),
+}
+
+
+def random_case(layers, takes=6, classes=4):
+    rng = np.random.default_rng(0)
+    network = Network(Blueprint((4, 5, 3), 0.02, layers)).grown(classes)
+    network.head[:] = rng.normal(0, 0.3, network.head.shape)
+    latents = rng.integers(0, 256, (takes, 4, 5, 3), dtype=np.uint8)
+    latents[0] = 7  # equal sums, so that pooling meets ties
+    return network, latents, rng.integers(0, classes, takes)
+
+
+def torch_logits(network, latents):
+    weights = {k: torch.tensor(v, requires_grad=True) for k, v in network.weights().items()}
+    x = torch.tensor(latents).float() * network.blueprint.latent_scale
+    for i, spec in enumerate(network.blueprint.layers):
+        weight, bias = weights[f"{i}/weight"], weights[f"{i}/bias"]
+        if spec.kind == "dense":
+            x = F.relu(x.flatten(1) @ weight + bias)
+        else:
+            x = F.conv2d(x.permute(0, 3, 1, 2), weight.permute(3, 2, 0, 1), bias, padding="same")
+            x = F.max_pool2d(F.relu(x), spec.pool).permute(0, 2, 3, 1)
+    return x.flatten(1) @ weights["head/weight"] + weights["head/bias"], weights
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+@pytest.mark.parametrize("stack", STACKS)
+def test_logits_and_gradients(stack, dtype):
+    network, latents, labels = random_case(STACKS[stack])
+    expected, weights = torch_logits(network, latents)
+    F.cross_entropy(expected, torch.tensor(labels)).backward()
+
+    model = Backprop(network)
+    model.forward(latents[::-1].astype(dtype))  # nothing may be left over in the buffers
+    model.backward(np.ones((6, 4), np.float32))
+    logits = model.forward(latents.astype(dtype))
+    errors = np.zeros_like(logits)
+    CrossEntropy(one_hot(labels, 4)).add_errors(logits, errors)
+    model.backward(errors)
+
+    np.testing.assert_allclose(network.logits(latents), expected.detach(), atol=2e-5)
+    for name, gradient in Network(network.blueprint, model.gradient).weights().items():
+        np.testing.assert_allclose(gradient, weights[name].grad, atol=1e-5, err_msg=name)
+
+
+@pytest.mark.parametrize("mask_rows", [1, 5])
+def test_cross_entropy_with_every_option(mask_rows):
+    rng = np.random.default_rng(1)
+    logits, offsets, teacher = rng.normal(0, 3, (3, 5, 6)).astype(np.float32)
+    weights = rng.random(5, np.float32)
+    active = rng.permuted(np.tile(np.arange(6) < 4, (mask_rows, 1)), axis=1)
+    targets = softmax(teacher, active)
+    targets[2] = 0
+    errors = np.zeros_like(logits)
+    loss = CrossEntropy(targets, active, offsets, weights, 2.0).add_errors(logits, errors)
+
+    z = torch.tensor(logits, requires_grad=True)
+    masked = ((z + torch.tensor(offsets)) / 2).masked_fill(~torch.tensor(active), -1e9)
+    each = F.cross_entropy(masked, torch.tensor(targets), reduction="none")
+    expected = (each * torch.tensor(weights)).mean()
+    expected.backward()
+    assert loss == pytest.approx(expected.item(), rel=1e-5)
+    np.testing.assert_allclose(errors, z.grad, atol=1e-6)
