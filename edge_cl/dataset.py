@@ -1,0 +1,124 @@
+"""Labelled takes, from a folder with a subfolder a class or from arrays."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from edge_cl import limits
+from edge_cl.radar.scene import Scene, check_fit
+from edge_cl.radar.segment import WHOLE_ROOM, cut_windows, find_takes
+from edge_cl.radar.take import Signal, Take
+from edge_cl.readers.arrays import TakeLike, as_take, is_blank, naming
+from edge_cl.readers.files import DataFile
+from edge_cl.readers.folders import BACKGROUND, list_classes
+from firmware_bridge.errors import UserError
+from firmware_bridge.frames import Sensor
+
+__all__ = [
+    "BACKGROUND",
+    "DataFile",
+    "Dataset",
+    "TakeLike",
+    "as_take",
+    "from_arrays",
+    "is_blank",
+    "list_classes",
+    "read_folder",
+]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Takes of one signal, each with the name of its class."""
+
+    takes: list[Take]
+    labels: list[str]
+    sensor: Sensor = field(default_factory=Sensor)
+    damaged: int = 0
+    """Frames in the files that were lost in transit or held garbage."""
+
+    @property
+    def classes(self) -> list[str]:
+        return sorted(set(self.labels))
+
+
+def read_folder(
+    path: str | Path,
+    signal: Signal | None = None,
+    repeats: bool = False,
+    *,
+    states: Collection[str] = (),
+    scene: Scene = WHOLE_ROOM,
+    cfg: str | Path | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Dataset:
+    """Read every class of a folder, in order of class name and then of file name.
+
+    Parameters
+    ----------
+    signal
+        What the model reads. Without it, the first file decides.
+    repeats
+        Each file holds many repetitions with pauses between them, instead of one take.
+    states
+        Classes whose files, like those of `background`, are cut into windows by the clock.
+    scene
+        Where to look for repetitions.
+    cfg
+        The board's configuration, for raw recordings that need it.
+    progress
+        Called with the number of files read and their total.
+    """
+    files = [(label, file) for label, found in list_classes(path).items() for file in found]
+    takes: list[Take] = []
+    labels: list[str] = []
+    sensor, damaged, size = Sensor(), 0, 0
+    for done, (label, file_path) in enumerate(files, 1):
+        file = DataFile(file_path, signal, cfg)
+        for take in _takes(file, label, repeats, states, scene):
+            signal, size = take.signal, size + take.values.nbytes
+            limits.require_at_most(
+                size, limits.MAX_FOLDER_BYTES, f"bytes of takes in {path}", "teach it in parts"
+            )
+            takes.append(take)
+            labels.append(label)
+        if file.sensor != sensor:
+            with naming(file_path):
+                sensor = _joined(sensor, file.sensor)
+        damaged += file.damaged
+        if progress:
+            progress(done, len(files))
+    return Dataset(takes, labels, sensor, damaged)
+
+
+def from_arrays(
+    takes: Iterable[TakeLike], labels: str | Iterable[object], signal: Signal | None = None
+) -> Dataset:
+    """Check takes given in any form that `as_take` reads. One label stands for all of them."""
+    checked = [as_take(take, signal, f"Take {index}") for index, take in enumerate(takes)]
+    given: Sequence[object] = [labels] * len(checked) if isinstance(labels, str) else list(labels)
+    if not checked:
+        raise UserError("There are no takes; give at least one.")
+    if len(given) != len(checked):
+        raise UserError(f"{len(checked)} takes came with {len(given)} labels; give one a take.")
+    return Dataset(checked, [limits.class_name(str(label)) for label in given])
+
+
+def _takes(
+    file: DataFile, label: str, repeats: bool, states: Collection[str], scene: Scene
+) -> Iterator[Take]:
+    by_clock = label == BACKGROUND or label in states
+    if not (by_clock or repeats) or (file.is_picture and not repeats):
+        yield file.take()
+        return
+    with file.frames() as (signal, frames):
+        if by_clock:
+            yield from cut_windows(frames, signal, str(file.path), state=label != BACKGROUND)
+        else:
+            yield from find_takes(frames, signal, str(file.path), scene)
+
+
+def _joined(known: Sensor, seen: Sensor) -> Sensor:
+    """All that two files say about their board, which must be the same one."""
+    check_fit(known, seen)
+    return Sensor(**asdict(seen) | {k: v for k, v in asdict(known).items() if v is not None})

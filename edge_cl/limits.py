@@ -1,0 +1,38 @@
+"""The largest input that is accepted. Sizes are checked before anything is allocated."""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+
+from firmware_bridge.errors import UserError
+
+MAX_TAKE_FRAMES = 20_000
+MAX_TAKE_POINTS = 1_000_000
+MAX_FRAME_CELLS = 1 << 22
+MAX_IMAGE_PIXELS = 1 << 25
+MAX_ARRAY_BYTES = 1 << 29
+MAX_FOLDER_BYTES = 1 << 32
+MAX_CLASSES = 1_000
+MAX_CLASS_NAME_CHARS = 100
+
+
+def require_at_most(count: int, limit: int, what: str, cure: str) -> None:
+    """Refuse a `count` of `what`, such as "frames in a take", that is over its limit."""
+    if count > limit:
+        raise UserError(f"{count:,} {what} is over the limit of {limit:,}; {cure}.")
+
+
+def check_array_size(shape: Sequence[int], item_bytes: int) -> None:
+    """Refuse an array by the size that it declares."""
+    require_at_most(
+        math.prod(shape) * item_bytes, MAX_ARRAY_BYTES, "bytes in an array", "save one take a file"
+    )
+
+
+def class_name(name: str) -> str:
+    """`name` in the one spelling that every system gives it, if it can name a class."""
+    name = unicodedata.normalize("NFC", name).strip()
+    require_at_most(len(name), MAX_CLASS_NAME_CHARS, "characters in a class name", "shorten it")
+    if not name or any(unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") for char in name):
+        raise UserError(f"{name!r} cannot name a class; use printable text on one line.")
+    return name

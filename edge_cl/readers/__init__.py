@@ -1,0 +1,1 @@
+"""Files and arrays, as people save them, turned into takes."""
