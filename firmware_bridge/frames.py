@@ -1,5 +1,6 @@
 """What every source yields: frames, and a description of the sensor behind them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 DEFAULT_FRAME_PERIOD_S = 0.1
+MAX_DISTANCE_M = 500.0
 NO_POINTS: NDArray[np.float32] = np.zeros((0, 5), np.float32)
 NO_POINTS.flags.writeable = False
 
@@ -25,7 +27,7 @@ class Frame:
     """(receivers, range, Doppler), with zero speed in the middle of the last axis."""
     gates: NDArray[np.uint8] | None = None
     """(2, gates): moving and still energy in each range gate, 0 to 100."""
-    extras: dict[str, Any] = field(default_factory=dict)
+    extras: Mapping[str, Any] = field(default_factory=dict)
     """Whatever else the board sent, by name: profiles, tracks, statistics."""
 
 

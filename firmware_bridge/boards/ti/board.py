@@ -1,0 +1,141 @@
+"""A TI board with its .cfg: what it sends, and whether the two belong together."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from serial import Serial
+
+from firmware_bridge.boards.base import Board, Decoder
+from firmware_bridge.boards.ti import inference
+from firmware_bridge.boards.ti.config import Config
+from firmware_bridge.boards.ti.decoder import ASSUMED_DOPPLER_STEP_MPS, MAGIC, TiDecoder
+from firmware_bridge.errors import UserError, caution
+from firmware_bridge.frames import Frame, Sensor
+from firmware_bridge.ports import Wiring
+
+_COMPARED = {"frame_period_s": "frame period", "range_step_m": "range step",
+             "doppler_step_mps": "Doppler step"}  # fmt: skip
+_FOLDERS_SEARCHED = 3
+_COARSE_DOPPLER_MPS = 1.0
+
+
+class TiBoard(Board):
+    name, magic, signals = "ti", MAGIC, ("points", "range-doppler")
+    bauds = (921_600, 1_250_000, 115_200, 1_843_200, 3_125_000)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.config: Config | None = None
+
+    def decoder(self) -> Decoder:
+        return TiDecoder(self.config.axes if self.config else ())
+
+    def load(self, cfg: str | Path) -> None:
+        self._use(Config.read(cfg))
+
+    def restore(self, settings: str) -> None:
+        self._use(Config(settings, "the recording's .cfg"))
+
+    def describe(self, frames: Sequence[Frame], recording: Path | None = None) -> Sensor:
+        seen = inference.infer_sensor(frames)
+        if self.config is None and recording and (found := _config_beside(recording, seen)):
+            self._use(found)
+        if self.config is None:
+            if inference.sends_doppler_bins(frames):
+                caution(
+                    f"{seen.firmware} sends Doppler bins, not speeds, and there is no .cfg: "
+                    f"assuming {ASSUMED_DOPPLER_STEP_MPS} m/s a bin. Pass --cfg for true speeds."
+                )
+            return seen
+        if difference := _difference(self.config, seen):
+            raise UserError(f"{difference}; pass the .cfg that the board is set up with.")
+        return _configured(self.config, seen)
+
+    def require(self, signal: str, frames: Sequence[Frame] = ()) -> None:
+        super().require(signal)
+        if self.config and not self.config.sends(signal):
+            raise UserError(
+                f"{self.config.name} switches off the {signal} output, which the model reads; "
+                "switch it on in the guiMonitor line."
+            )
+        if frames and signal == "points" and inference.withholds_points(frames):
+            raise UserError(
+                "The board sends no points, which the model reads; switch them on in guiMonitor, "
+                "or flash TI's out-of-box demo if it runs other firmware."
+            )
+        if frames and signal == "range-doppler" and all(f.range_doppler is None for f in frames):
+            if "range_doppler_unshifted" in frames[0].extras:
+                raise UserError(
+                    "The shape of the range-Doppler maps is not known; "
+                    "pass the .cfg that the board is set up with as --cfg."
+                )
+            raise UserError(
+                "The board sends no range-Doppler maps, which the model reads; "
+                "switch them on in the guiMonitor line of its .cfg."
+            )
+
+    def explain(self, sample: bytes) -> str | None:
+        if sample.count("\ufffd".encode()) > sample.count(MAGIC):
+            return "was saved as text, which destroys binary data; record it again in binary mode"
+        header = sample[sample.find(MAGIC) :]
+        if (
+            header[14:16] == b"\x0a\x00" and header[18:20] != b"\x0a\x00"
+        ):  # the platform comes early
+            return "runs TI's Sense-and-Direct lab, which cannot be read; flash the out-of-box demo"
+        return None
+
+    @contextmanager
+    def connect(self, wiring: Wiring) -> Iterator[Serial]:
+        with super().connect(wiring) as port:
+            yield port
+
+    def _use(self, config: Config) -> None:
+        self.config, self.settings = config, config.text
+        if config.axes and (step_mps := config.axes[0].doppler_step_mps) > _COARSE_DOPPLER_MPS:
+            caution(
+                f"{config.name} resolves speed in steps of {step_mps:.1f} m/s, so gestures will "
+                "read as still. Raise the loops in frameCfg or the idle time in profileCfg."
+            )
+
+
+def _configured(config: Config, seen: Sensor) -> Sensor:
+    sensor = replace(seen, frame_period_s=config.frame_period_s)
+    if not config.axes:
+        return sensor
+    axes = config.axes[0]
+    return replace(
+        sensor,
+        range_step_m=axes.range_step_m,
+        doppler_step_mps=axes.doppler_step_mps,
+        max_speed_mps=axes.max_speed_mps,
+    )
+
+
+def _difference(config: Config, seen: Sensor) -> str | None:
+    """The first setting in which frames contradict a .cfg."""
+    stated = _configured(config, seen)
+    for field, name in _COMPARED.items():
+        own, other = getattr(stated, field), getattr(seen, field)
+        # A grid seen in few points may be a multiple of the true one, or finer by interpolation.
+        if own and other and not math.isclose(own, other, rel_tol=0.05):
+            ratio = max(own, other) / min(own, other)
+            if field == "frame_period_s" or not math.isclose(ratio, round(ratio), rel_tol=0.02):
+                return f"{config.name} sets a {name} of {own:.4g}, but the frames show {other:.4g}"
+    return None
+
+
+def _config_beside(recording: Path, seen: Sensor) -> Config | None:
+    """The recording's namesake, or else the only .cfg of a folder around it, if the frames fit."""
+    namesake = recording.with_suffix(".cfg")
+    folders = recording.absolute().parents[:_FOLDERS_SEARCHED]
+    groups = [[namesake]] if namesake.is_file() else [[*f.glob("*.[cC][fF][gG]")] for f in folders]
+    for group in groups:
+        with suppress(UserError, OSError):
+            if len(group) == 1 and not _difference(config := Config.read(group[0]), seen):
+                if group[0] != namesake and seen.firmware and seen.firmware < "SDK 3":
+                    caution(f"Taking the Doppler step of recordings from {group[0]}.")
+                return config
+    return None

@@ -1,0 +1,104 @@
+"""Serial ports: opening them with plain explanations, and finding a board's other port."""
+
+import errno
+import os
+import re
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from serial import Serial
+from serial.tools import list_ports
+
+from firmware_bridge.errors import UserError
+
+STABLE_NAMES = Path("/dev/serial/by-id")
+_READ_TIMEOUT_S = 0.2
+_GATHER_S = 0.01
+_BACKLOG_BYTES = 2048
+_INTERFACE = re.compile(r"-if\w\w(-port\d+)?$")
+
+UNPLUGGED: tuple[type[Exception], ...] = (OSError,)
+"""What using a port raises once its device has gone."""
+if sys.platform != "win32":
+    import termios
+
+    UNPLUGGED += (termios.error,)
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """Where a board is plugged in."""
+
+    port: str
+    baud: int | None = None
+    """None for the board's usual rate."""
+    command_port: str | None = None
+
+
+def open_port(path: str, baud: int, timeout_s: float = _READ_TIMEOUT_S) -> Serial:
+    """Open a port for this process alone, 8N1."""
+    try:
+        return Serial(path, baud, timeout=timeout_s, write_timeout=2, exclusive=True)
+    except UNPLUGGED as error:
+        raise UserError(_why_not_open(path, error)) from error
+    except (ValueError, OverflowError) as error:
+        raise UserError(
+            f"{path} cannot run at {baud} baud; use another rate or adapter."
+        ) from error
+
+
+def _why_not_open(path: str, error: Exception) -> str:
+    code = getattr(error, "errno", None)
+    if code in (errno.ENOENT, errno.ENODEV, errno.ENXIO):
+        return f"There is no port {path}; plug the board in, and list ports with `edge-cl doctor`."
+    if code in (errno.EACCES, errno.EPERM):
+        return (
+            f"No permission to open {path}; run `sudo usermod -aG dialout $USER` and log in again."
+        )
+    if code in (errno.EBUSY, errno.EAGAIN):
+        return f"{path} is busy; close the program that holds it, such as another `edge-cl run`."
+    return f"{path} does not open as a serial port ({error}); list ports with `edge-cl doctor`."
+
+
+def read_burst(port: Serial) -> bytes:
+    """Whatever has arrived, after waiting a moment for it. Empty if the port is silent."""
+    waiting = port.in_waiting
+    if waiting >= _BACKLOG_BYTES:
+        return port.read(waiting)
+    if not (first := port.read(1)):
+        return b""
+    time.sleep(_GATHER_S)  # one wake-up for many USB packets
+    return first + port.read(port.in_waiting)
+
+
+def listen(port: Serial, seconds: float, until: bytes | None = None) -> bytes:
+    """Read, without writing, for a time or until certain bytes have been heard."""
+    heard, deadline = b"", time.monotonic() + seconds
+    while time.monotonic() < deadline and not (until and until in heard):
+        heard += read_burst(port)
+    return heard
+
+
+def stable_name(path: str) -> str:
+    """The name that the same port will have after it is plugged in again, if udev gives one."""
+    target = os.path.realpath(path)
+    links = (link for link in STABLE_NAMES.glob("*") if os.path.realpath(link) == target)
+    return path if Path(path).is_symlink() else str(next(links, path))
+
+
+def siblings(path: str) -> list[str]:
+    """The other ports of the same USB device, found without opening any."""
+    named = Path(path)
+    if _INTERFACE.search(named.name):  # udev's names differ only in the interface number
+        device = _INTERFACE.sub("", named.name)
+        others = (other for other in named.parent.iterdir() if other.name != named.name)
+        return sorted(str(other) for other in others if _INTERFACE.sub("", other.name) == device)
+    devices = {
+        port.device: (port.vid, port.pid, port.serial_number, (port.location or "").split(":")[0])
+        for port in list_ports.comports()
+        if port.vid is not None and (port.serial_number or port.location)
+    }
+    own = devices.pop(os.path.realpath(path) if named.is_symlink() else path, None)
+    return sorted(other for other, device_id in devices.items() if device_id == own)

@@ -1,0 +1,195 @@
+"""Files as sources, read as fast as they can be and in flat memory."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from firmware_bridge.boards import known_boards, recognise
+from firmware_bridge.boards.base import MAX_FRAME_BYTES, Board
+from firmware_bridge.boards.ti.config import Config
+from firmware_bridge.clock import Clock
+from firmware_bridge.errors import UserError
+from firmware_bridge.frames import DEFAULT_FRAME_PERIOD_S, Frame
+from firmware_bridge.point_table import TABLE_SUFFIXES, PointTable
+from firmware_bridge.sidecar import read_sidecar
+from firmware_bridge.source import Health, Source
+
+_CHUNK_BYTES = 1 << 18
+_HEAD_BYTES = 4 * MAX_FRAME_BYTES
+_HEAD_FRAMES = 100
+
+
+class Recording(Source):
+    """Each iteration starts from the beginning of the file."""
+
+    _signal = "points"
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.share_read = 0.0
+        """From 0 to 1, for progress bars, where the format tells."""
+        self._frames = 0
+        self._closed = False
+
+    @abstractmethod
+    def _read(self) -> Iterator[Frame]: ...
+
+    @property
+    def _damaged(self) -> int:
+        return 0
+
+    def __iter__(self) -> Iterator[Frame]:
+        self._frames = 0
+        for frame in self._read():
+            if self._closed:
+                return
+            self._frames += 1
+            yield frame
+
+    @property
+    def health(self) -> Health:
+        return Health(frames=self._frames, damaged=self._damaged, connected=not self._closed)
+
+    def close(self) -> None:
+        self._closed = True
+
+    def require(self, signal: str) -> None:
+        """Raise `UserError` if the file does not hold a signal."""
+        if signal != self._signal:
+            raise UserError(
+                f"{self.path} holds {self._signal} data, but the model reads {signal}; "
+                "use a model made for this sensor."
+            )
+
+
+class RawRecording(Recording):
+    """The bytes of a board's port. `problem` says why no frames can be read, if that is so."""
+
+    def __init__(self, path: Path, cfg: str | Path | None = None) -> None:
+        super().__init__(path)
+        self.board = _board_of(path)
+        sidecar = read_sidecar(path)
+        if cfg is not None:
+            self.board.load(cfg)
+        elif sidecar and sidecar.settings:
+            self.board.restore(sidecar.settings)
+        self.problem: str | None = None
+        if head := self._head():
+            self.sensor = self.board.describe(head, path)
+        if sidecar and self.sensor.frame_period_s is None:
+            self.sensor = replace(self.sensor, frame_period_s=sidecar.sensor.frame_period_s)
+
+    def require(self, signal: str) -> None:
+        try:
+            self.board.require(signal, self._head())
+        except UserError as error:
+            raise UserError(f"{self.path}: {error}") from None
+
+    def _head(self) -> list[Frame]:
+        self.decoder = self.board.decoder()
+        frames: list[Frame] = []
+        with self.path.open("rb") as file:
+            chunk = sample = file.read(_CHUNK_BYTES)
+            while chunk and len(frames) < _HEAD_FRAMES and file.tell() <= _HEAD_BYTES:
+                frames += self.decoder.feed(chunk)
+                chunk = file.read(_CHUNK_BYTES)
+        frames += self.decoder.feed(b"", last=True)
+        reason = self.board.complaint(self.decoder, sample)
+        if reason or not frames:
+            reason = reason or "holds no whole frame; check the baud rate and record it again"
+            self.problem = f"{self.path} {reason}."
+        return frames[:_HEAD_FRAMES]
+
+    @property
+    def _damaged(self) -> int:
+        return self.decoder.damaged + (0 if self.problem else self.decoder.foreign)
+
+    def _read(self) -> Iterator[Frame]:
+        self.decoder, clock = self.board.decoder(), Clock(self.sensor.frame_period_s)
+        size = self.path.stat().st_size
+        with self.path.open("rb") as file:
+            chunk = None
+            while chunk != b"":
+                chunk = file.read(_CHUNK_BYTES)
+                frames = self.decoder.feed(chunk, last=not chunk)
+                clock.stamp(frames)
+                self.share_read = min(1.0, file.tell() / size)
+                yield from frames
+
+
+class TableRecording(Recording):
+    """Points in a CSV file."""
+
+    def __init__(self, path: Path, frame_period_s: float | None) -> None:
+        super().__init__(path)
+        self._table = PointTable(path, frame_period_s)
+        self.sensor = self._table.sensor
+
+    @property
+    def _damaged(self) -> int:
+        return self._table.damaged
+
+    def _read(self) -> Iterator[Frame]:
+        return iter(self._table)
+
+
+class ArrayRecording(Recording):
+    """Range-Doppler maps in a .npy file: (frames, receivers, range, Doppler), or no receivers."""
+
+    _signal = "range-doppler"
+
+    def __init__(self, path: Path, frame_period_s: float | None) -> None:
+        super().__init__(path)
+        try:
+            maps = np.lib.format.open_memmap(path, mode="r")
+        except (ValueError, OverflowError) as error:
+            raise UserError(
+                f"{path} is not a whole .npy array of numbers; save it again."
+            ) from error
+        if maps.ndim not in (3, 4) or maps.dtype.kind not in "uif" or not maps.size:
+            raise UserError(
+                f"{path} holds {maps.dtype} of shape {maps.shape}; "
+                "save real numbers as (frames, receivers, range, Doppler)."
+            )
+        if maps[0].nbytes > 16 * MAX_FRAME_BYTES:
+            raise UserError(f"{path} has frames of over 16 MiB; crop them, or put frames first.")
+        self._maps = maps[:, None] if maps.ndim == 3 else maps
+        self.sensor = replace(self.sensor, frame_period_s=frame_period_s)
+
+    def _read(self) -> Iterator[Frame]:
+        period_s = self.sensor.frame_period_s or DEFAULT_FRAME_PERIOD_S
+        for number, maps in enumerate(self._maps):
+            if not np.isfinite(maps).all():
+                raise UserError(f"{self.path}: frame {number} holds NaN or infinity; replace them.")
+            self.share_read = (number + 1) / len(self._maps)
+            yield Frame(number, number * period_s, range_doppler=np.array(maps))
+
+
+def open_recording(path: Path, cfg: str | Path | None = None) -> Recording:
+    """Tables and arrays are known by their suffix, and a board's bytes by their content."""
+    if not path.is_file():
+        what = "is not a file" if path.exists() else "does not exist"
+        if path.is_char_device() or path.parts[:2] == ("/", "dev"):
+            raise UserError(f"{path} looks like a port; put the board first, as in ti:{path}.")
+        raise UserError(f"{path} {what}; give a recording, `sim` or BOARD:PORT.")
+    suffix = path.suffix.lower()
+    if suffix not in (*TABLE_SUFFIXES, ".npy"):
+        return RawRecording(path, cfg)
+    period_s = None
+    if cfg is not None:
+        period_s = Config.read(cfg).frame_period_s
+    return ArrayRecording(path, period_s) if suffix == ".npy" else TableRecording(path, period_s)
+
+
+def _board_of(path: Path) -> Board:
+    with path.open("rb") as file:
+        board = recognise(file.read(_CHUNK_BYTES)) or recognise(file.read(_HEAD_BYTES))
+    if board is None:
+        raise UserError(
+            f"{path} holds no frame of a known board ({', '.join(known_boards())}); give a raw "
+            "recording of the data port, a .csv of points or a .npy of range-Doppler maps."
+        )
+    return board()
