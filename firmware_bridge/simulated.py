@@ -16,7 +16,7 @@ class SimulatedSource(Source):
 
     def __init__(self, simulation: Simulation | None = None) -> None:
         self.simulation = simulation or Simulation()
-        self.sensor = self.simulation.radar.sensor
+        self.sensor = self.simulation.sensor
         self._scene = iter(self.simulation)
         self._frames = 0
         self._closed = threading.Event()
