@@ -126,3 +126,29 @@ class Layer:
             return self._column_errors.reshape(self._input_shape)
         col2im(self._column_errors, *self.geometry.kernel, self._input_errors)
         return self._input_errors
+
+
+class Wiring:
+    """Layers over one parameter vector. A subclass connects them in `forward` and `backward`."""
+
+    def __init__(self, geometries: list[Geometry], parameters: Floats, scale: float = 1.0) -> None:
+        """`scale` multiplies the first layer's inputs."""
+        self.parameters = parameters
+        self.layers = [
+            Layer(geometries[i], matrix, 1.0 if i else scale)
+            for i, matrix in enumerate(matrices(parameters, geometries))
+        ]
+
+    @cached_property
+    def gradient(self) -> Floats:
+        return np.zeros_like(self.parameters)
+
+    def write_gradients(self) -> None:
+        views = matrices(self.gradient, [layer.geometry for layer in self.layers])
+        for layer, gradient in zip(self.layers, views, strict=True):
+            layer.write_gradient(gradient)
+
+
+def joined(parts: list[Floats]) -> Floats:
+    """Matrices as one new parameter vector."""
+    return np.concatenate([part.ravel() for part in parts])

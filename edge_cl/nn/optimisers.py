@@ -4,7 +4,7 @@ With g the gradient of the data loss alone:
 
     G = g + decay · θ + stiffness · (θ − anchor)
     SGD:    v ← μv + η · scale · G;    Δθ = −v          AR1* has scale = 1 − F/maxF
-    Adam:   m ← β₁m + (1 − β₁)G;   s ← β₂s + (1 − β₂)G²;   Δθ = −η m̂ / (√ŝ + ε)
+    Adam:   m ← β₁m + (1 − β₁)G;   s ← β₂s + (1 − β₂)G²;   Δθ = −η · scale · m̂ / (√ŝ + ε)
     path ← path − g · Δθ                                Synaptic Intelligence's ω
 """
 
@@ -67,11 +67,13 @@ class Adam:
         *,
         weight_decay: float = 0.0,
         penalty: Penalty | None = None,
+        scales: Floats | None = None,
         path: Floats | None = None,
     ) -> None:
         self._rate, self._weight_decay = rate, float(weight_decay)
-        pull = (penalty.stiffness, penalty.anchor) if penalty else (None, None)
-        self._arrays = np.zeros(size, np.float32), np.zeros(size, np.float32), *pull, path
+        means, squares = np.zeros((2, size), np.float32)
+        stiffness, anchor = (penalty.stiffness, penalty.anchor) if penalty else (None, None)
+        self._arrays = means, squares, stiffness, anchor, scales, path
         self._steps = 0
 
     def step(self, parameters: Floats, gradient: Floats) -> None:
@@ -114,6 +116,7 @@ def _adam(
     squares: Floats,
     stiffness: Floats | None,
     anchor: Floats | None,
+    scales: Floats | None,
     path: Floats | None,
     rate: float,
     epsilon: float,
@@ -130,6 +133,8 @@ def _adam(
         means[i] = ZERO if abs(m) < TINY else m
         squares[i] = ZERO if s < TINY else s
         v = eta * m / (np.sqrt(s) + floor)
+        if scales is not None:
+            v *= scales[i]
         parameters[i] -= v
         if path is not None:
             path[i] += g * v

@@ -13,8 +13,17 @@ BUILT_IN = (
     "ar1-replay",
     "lda",
     "finetune",
+    "feature-extraction",
+    "joint",
+    "replay",
+    "lwf",
+    "ewc",
+    "si",
     "cwr",
     "ar1",
+    "pathnet",
+    "progressive",
+    "generative-replay",
 )
 """`two-words` is the class `TwoWords` in `two_words.py`, imported when it is first asked for."""
 

@@ -7,15 +7,15 @@ Methods that keep one network extend this class and replace `update`.
 
 from collections.abc import Iterable, Iterator
 from math import ceil
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from edge_cl.nn.blueprint import Blueprint
 from edge_cl.nn.kernels import Floats
 from edge_cl.nn.network import Backprop, Network
-from edge_cl.nn.optimisers import Adam, Penalty
-from edge_cl.nn.training import Batch, train
+from edge_cl.nn.optimisers import Adam
+from edge_cl.nn.training import Batch, Trainable, train
 from edge_cl.strategies.base import Labels, Latents, Lesson, State, Strategy
 from edge_cl.strategies.sampling import lesson_batches
 
@@ -31,6 +31,13 @@ TRAINING_DEFAULTS: dict[str, float] = {
 def step_count(settings: dict[str, float], takes: int) -> int:
     """Steps for `epochs` passes over the takes, and at least `min_steps`."""
     return max(1, int(settings["min_steps"]), ceil(settings["epochs"] * takes / settings["batch"]))
+
+
+def run_adam(
+    model: Trainable, batches: Iterable[Batch], settings: dict[str, float], **extras: Any
+) -> list[float]:
+    size, decay = len(model.parameters), settings["weight_decay"]
+    return train(model, batches, Adam(size, settings["rate"], weight_decay=decay, **extras))
 
 
 class Finetune(Strategy):
@@ -58,22 +65,17 @@ class Finetune(Strategy):
         steps = step_count(self.settings, len(lesson.labels))
         return lesson_batches(lesson, steps, int(self.settings["batch"]), rng)
 
-    def fit(
-        self,
-        network: Network,
-        batches: Iterable[Batch],
-        penalty: Penalty | None = None,
-        path: Floats | None = None,
-    ) -> None:
-        """Run Adam over the minibatches."""
-        optimiser = Adam(
-            len(network.parameters),
-            self.settings["rate"],
-            weight_decay=self.settings["weight_decay"],
-            penalty=penalty,
-            path=path,
-        )
-        train(Backprop(network), batches, optimiser)
+    def fit(self, network: Network, batches: Iterable[Batch], **extras: Any) -> None:
+        """Run Adam over the minibatches. `extras` are its `penalty`, `scales` or `path`."""
+        run_adam(Backprop(network), batches, self.settings, **extras)
+
+    def fit_rows(self, network: Network, batches: Iterable[Batch], labels: Labels) -> None:
+        """Train the output rows of some classes, and nothing else."""
+        head = network.head_alone()
+        scales = np.zeros_like(head.parameters)
+        head.head_of(scales)[labels] = 1
+        over_features = (Batch(network.features(inputs), losses) for inputs, losses in batches)
+        self.fit(head, over_features, scales=scales)
 
     def scores(self, latents: Latents) -> Floats:
         return self.network.logits(latents)

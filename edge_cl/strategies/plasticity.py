@@ -42,8 +42,7 @@ MOST_FROZEN = 0.5
 
 def path_importance(path: Floats, moved: Floats, damping: float) -> Floats:
     """Synaptic Intelligence: each weight's part in the fall of the loss, by its squared move."""
-    importance: Floats = path / (np.square(moved) + np.float32(max(damping, 1e-20)))
-    return importance
+    return (path / (np.square(moved) + max(damping, 1e-20))).astype(np.float32, copy=False)
 
 
 @dataclass(frozen=True, eq=False)

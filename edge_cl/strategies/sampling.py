@@ -24,7 +24,8 @@ def balanced_draws(labels: Labels, steps: int, batch: int, rng: np.random.Genera
     order = np.argsort(labels, kind="stable")
     _, starts, counts = np.unique(labels[order], return_index=True, return_counts=True)
     classes = shuffled_draws(len(counts), steps, batch, rng)
-    return order[starts[classes] + rng.integers(counts[classes])]
+    draws: Draws = order[starts[classes] + rng.integers(counts[classes])]
+    return draws
 
 
 def varied(lesson: Lesson, takes: Draws, rng: np.random.Generator) -> Latents:

@@ -1,0 +1,106 @@
+"""A scatter matrix Σ d dᵀ in bounded space: RᵀR for a few rows R, and its exact trace.
+
+R is the leading eigenvectors, followed by the deviations of the latest lessons as they came. Only
+when those pile up are they folded in, so most lessons need no eigendecomposition.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_cl.nn.kernels import Floats
+from edge_cl.strategies.base import State
+
+RANK = 192
+MOST_RECENT = 128
+MOST_WEIGHT_TAKES = 1000.0
+"""Older takes fade beyond this, so that a long-lived model still follows its surroundings."""
+EXACT_ROWS = 512
+INT16_TOP = 32767
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    leading: NDArray[np.int16]
+    """(at most RANK, D) orthogonal rows."""
+    recent: NDArray[np.int16]
+    """(at most MOST_RECENT, D)."""
+    steps: Floats
+    """The real value of one step of each row, the leading ones first."""
+    trace: float
+    weight: float
+    """How many takes it sums."""
+
+    @classmethod
+    def empty(cls, width: int) -> "Scatter":
+        none = np.zeros((0, width), np.int16)
+        return cls(none, none, np.zeros(0, np.float32), 0.0, 0.0)
+
+    @cached_property
+    def rows(self) -> Floats:
+        rows: Floats = np.concatenate([self.leading, self.recent], dtype=np.float32)
+        rows *= self.steps[:, None]
+        return rows
+
+    def gram(self) -> NDArray[np.float64]:
+        """R Rᵀ."""
+        rows, known = self.rows, len(self.leading)
+        gram = np.diag(np.einsum("ij,ij->i", rows, rows).astype(np.float64))
+        gram[known:] = rows[known:] @ rows.T
+        gram[:, known:] = gram[known:].T
+        return gram
+
+    def added(self, deviations: Floats, weight: float) -> "Scatter":
+        """With these (n, D) rows added, which count as `weight` takes."""
+        trace = self.trace + float(np.einsum("ij,ij->i", deviations, deviations).sum())
+        weight += self.weight
+        if len(self.recent) + len(deviations) <= MOST_RECENT:
+            recent, steps = _quantised(deviations)
+            recent, steps = np.concatenate([self.recent, recent]), np.append(self.steps, steps)
+            return Scatter(self.leading, recent, steps, trace, weight)
+        fade = min(1.0, MOST_WEIGHT_TAKES / weight)
+        leading, steps = _quantised(_leading_rows(np.concatenate([self.rows, deviations])))
+        steps *= np.float32(fade**0.5)
+        return Scatter(leading, leading[:0].copy(), steps, trace * fade, weight * fade)
+
+    def state(self) -> State:
+        return {
+            "scatter/leading": self.leading,
+            "scatter/recent": self.recent,
+            "scatter/steps": self.steps,
+            "scatter/totals": np.array([self.trace, self.weight]),
+        }
+
+    @classmethod
+    def restored(cls, state: State) -> "Scatter":
+        rows = state["scatter/leading"], state["scatter/recent"], state["scatter/steps"]
+        return cls(*rows, *state["scatter/totals"].tolist())
+
+
+def _leading_rows(rows: Floats) -> Floats:
+    """At most RANK orthogonal rows whose scatter is closest to that of `rows`."""
+    if len(rows) > EXACT_ROWS:
+        # Subspace iteration (Halko et al., 2011) keeps the time linear in the rows.
+        probe = np.random.default_rng(0).standard_normal((2 * RANK, len(rows)), np.float32)
+        for _ in range(2):
+            basis = _eigenrows(probe @ rows, 2 * RANK)
+            basis /= np.linalg.norm(basis, axis=1, keepdims=True) + np.float32(1e-20)
+            probe = basis @ rows.T
+        probe = _eigenrows(probe, 2 * RANK)
+        rows = probe / (np.linalg.norm(probe, axis=1, keepdims=True) + np.float32(1e-20)) @ rows
+    return _eigenrows(rows, RANK)
+
+
+def _eigenrows(rows: Floats, most: int) -> Floats:
+    values, vectors = np.linalg.eigh(rows @ rows.T)
+    significant = vectors[:, values > 1e-5 * values[-1]]  # the rest is rounding
+    leading: Floats = np.ascontiguousarray(significant.T[::-1][:most]) @ rows
+    return leading
+
+
+def _quantised(rows: Floats) -> tuple[NDArray[np.int16], Floats]:
+    """int16 takes the space of float16, is finer, and converts much faster."""
+    steps = np.maximum(np.abs(rows).max(axis=1), np.float32(1e-20)) / np.float32(INT16_TOP)
+    return np.rint(rows / steps[:, None]).astype(np.int16), steps
