@@ -3,22 +3,16 @@
 import io
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import typer
 
+from edge_cl import extras
 from edge_cl.cli import boards, compare, demo, evaluate, learn, live, manage, profile, push, train
 from edge_cl.cli.output import note
 from firmware_bridge.errors import UserError
 
-EXTRA_OF_MODULE = {
-    "torch": "host",
-    "onnx": "host",
-    "matplotlib": "host",
-    "starlette": "web",
-    "uvicorn": "web",
-    "h5py": "formats",
-    "scipy": "formats",
-}
+UsageError: Any = typer.BadParameter.__base__  # click's or typer's own, by typer's version
 
 app = typer.Typer(
     help="Teach a deployed radar new classes, on the device. To see it work: edge-cl demo",
@@ -39,8 +33,8 @@ def run(arguments: Sequence[str]) -> int:
         return 130
     except UserError as error:
         message = str(error)
-    except typer.TyperException as error:
-        command = getattr(getattr(error, "ctx", None), "command_path", "edge-cl")
+    except UsageError as error:
+        command = error.ctx.command_path if error.ctx else "edge-cl"
         message = f"{' '.join(error.format_message().split()).rstrip('.')}; see `{command} --help`."
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
@@ -48,9 +42,7 @@ def run(arguments: Sequence[str]) -> int:
     except MemoryError:
         message = "Out of memory; use fewer takes at a time."
     except ModuleNotFoundError as error:
-        if (extra := EXTRA_OF_MODULE.get(error.name or "")) is None:
-            raise
-        message = f"This needs {error.name}; install it with: pip install 'edge-cl[{extra}]'"
+        message = extras.install_advice(error)
     note(f"edge-cl: {message}")
     return 2
 

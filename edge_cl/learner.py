@@ -1,0 +1,213 @@
+"""A model and its file. Every change is saved whole, or not at all, before it takes effect."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from edge_cl.change import Change
+from edge_cl.classes import Kind
+from edge_cl.data import Data, dataset_for
+from edge_cl.database import Busy
+from edge_cl.model import Model, Prediction
+from edge_cl.model_file import Contents, ModelFile, Version
+from edge_cl.review import Report, listed
+from firmware_bridge.frames import Sensor
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One new version of a model, which one `undo` takes back."""
+
+    model: Model
+    action: str
+    description: str
+    changes: Sequence[Change] = ()
+    """The changes that made it. The file keeps small ones, for `push` to send."""
+
+
+class Learner:
+    """Teaches a model and predicts with it. Threads and processes may share the file.
+
+    `model` is the current snapshot. It is replaced, never changed, so a thread can predict while
+    another teaches.
+    """
+
+    def __init__(self, file: ModelFile, version: Version, model: Model) -> None:
+        self._file, self._lock = file, threading.Lock()
+        self.version, self.model = version, model
+
+    @classmethod
+    def open(cls, path: str | Path, *, quick: bool = False) -> "Learner":
+        """Check the file and load its current version. `quick` checks that version alone."""
+        file = ModelFile(path)
+        with file.opened() as contents:
+            if not quick:
+                contents.verify()
+            return cls(file, *contents.load())
+
+    @classmethod
+    def create(
+        cls, path: str | Path, model: Model, description: str = "", *, overwrite: bool = False
+    ) -> "Learner":
+        """Save a model in a new file."""
+        file = ModelFile.create(path, model, description, overwrite=overwrite)
+        with file.opened() as contents:
+            return cls(file, contents.history()[-1], model)
+
+    @property
+    def path(self) -> Path:
+        return self._file.path
+
+    @property
+    def classes(self) -> list[str]:
+        return self.model.names
+
+    def predict(self, data: Data, task: str | None = None) -> list[Prediction]:
+        """One prediction for each take of a file, a folder, or one or more `Take`s or arrays."""
+        model = self.model
+        return model.predict(dataset_for(model, data, "?").takes, task)
+
+    def learn(
+        self,
+        data: Data,
+        labels: str | Iterable[object] | None = None,
+        *,
+        task: str | None = None,
+        kind: Kind | None = None,
+        repeats: bool = False,
+        strategy: str | None = None,
+        memory: int | None = None,
+        sensor: Sensor | None = None,
+        seed: int | None = None,
+        force: bool = False,
+    ) -> Report:
+        """Add classes, adapt known ones, or both, and save the result.
+
+        Parameters
+        ----------
+        data
+            A folder with a subfolder a class, or a `Dataset`. With `labels`: one class's folder or
+            file, or takes as `Take`s or arrays.
+        labels
+            One name for all takes, or one each.
+        task
+            Classes compete only with those of their task.
+        kind
+            Of new classes: `event` (the default) or `state`.
+        repeats
+            Each file holds many repetitions.
+        strategy, memory
+            Change the method, or how many takes it stores, for this lesson and those after it.
+        sensor
+            The board that the takes came from, where the files do not say.
+        seed
+            By default it follows from the model's history.
+        force
+            Keep a lesson that would raise `LessonRefused`.
+        """
+        dataset = dataset_for(self.model, data, labels, kind=kind, repeats=repeats)
+        start_s = time.perf_counter()
+        reports = []
+
+        def lesson(model: Model) -> Edit:
+            changes = []
+            settings = {} if memory is None else {"memory": memory}
+            if (
+                strategy not in (None, model.method)
+                or settings.items() - model.method_settings.items()
+            ):
+                changes.append(
+                    model.change("switch", method=strategy or model.method, settings=settings)
+                )
+            taught, report = (model.apply(changes[0]) if changes else model).taught(
+                dataset.takes,
+                dataset.labels,
+                task=task,
+                kind=kind,
+                sensor=sensor or dataset.sensor,
+                seed=seed,
+                force=force,
+            )
+            reports.append(report)
+            description = f"{listed(report.change.step.names)} from {report.takes} takes"
+            return Edit(taught, "learn", description, [*changes, report.change])
+
+        self.update(lesson)
+        return replace(reports[0], seconds=time.perf_counter() - start_s)
+
+    def forget(self, name: str) -> Version:
+        """Drop a class. Its trace in the shared statistics and the last layers remains."""
+        return self._apply(name, lambda model: model.change("forget", name))
+
+    def rename(self, old: str, new: str) -> Version:
+        return self._apply(f"{old} to {new}", lambda model: model.change("rename", old, new))
+
+    def configure(self, **settings: Any) -> Version:
+        """Replace some of the model's JSON settings. `None` removes one."""
+        return self._apply(", ".join(settings), lambda m: m.change("configure", **settings))
+
+    def undo(self) -> Version:
+        """Go back exactly to the version before, and return the one that was dropped."""
+        with self._lock:
+            with self._file.opened(write=True) as contents:
+                undone = contents.pop()
+                loaded = contents.load()
+            self.version, self.model = loaded
+        return undone
+
+    def history(self) -> list[Version]:
+        """The versions in the file, oldest first."""
+        with self._file.opened() as contents:
+            return contents.history()
+
+    def changes(self, step_ids: Sequence[str]) -> dict[str, Change]:
+        """Those of the changes that the file still holds, by step id."""
+        with self._file.opened() as contents:
+            return contents.changes(step_ids)
+
+    def update(self, edit: Callable[[Model], Edit]) -> Version:
+        """Save what `edit` makes of the newest model. No other writer gets in between."""
+        with self._lock:
+            with self._file.opened(write=True) as contents:
+                self._catch_up(contents)
+                made = edit(self.model)
+                # The changes hold takes, which a model without a replay memory must not keep.
+                private = not made.model.method_settings.get("memory")
+                if private:
+                    contents.drop_changes()
+                changes = () if private else made.changes
+                version = contents.append(made.model, made.action, made.description, changes)
+            self.version, self.model = version, made.model
+        return version
+
+    def refresh(self) -> bool:
+        """Pick up what another program has saved, and say whether there was any. Never waits."""
+        if not self._lock.acquire(blocking=False):
+            return False
+        try:
+            with suppress(Busy), self._file.opened(wait_s=0) as contents:
+                return self._catch_up(contents)
+            return False
+        finally:
+            self._lock.release()
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write a compact copy of the current version, without the history."""
+        ModelFile.create(path, self.model, "a copy", overwrite=overwrite, compact=True)
+
+    def _catch_up(self, contents: Contents) -> bool:
+        if contents.head_id() == self.version.id:
+            return False
+        self.version, self.model = contents.load()
+        return True
+
+    def _apply(self, description: str, make: Callable[[Model], Change]) -> Version:
+        def edit(model: Model) -> Edit:
+            change = make(model)
+            return Edit(model.apply(change), change.step.action, description, [change])
+
+        return self.update(edit)

@@ -1,0 +1,208 @@
+"""A model at one moment. Every change gives a new one, so threads can share it without locks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_cl import strategies
+from edge_cl.applying import apply, full_settings
+from edge_cl.change import Action, Change, Step
+from edge_cl.classes import Kind, KnownClass, clean_name
+from edge_cl.pretrained import Pretrained
+from edge_cl.radar.encoder import Maps
+from edge_cl.radar.scene import Scene
+from edge_cl.radar.take import Take
+from edge_cl.review import Report
+from edge_cl.strategies.base import Latents, State, Strategy
+from edge_cl.take_checks import check_finite
+from edge_cl.teaching import teach
+from firmware_bridge.errors import UserError
+from firmware_bridge.frames import Sensor
+
+BATCH_TAKES = 256  # bounds the memory that scoring takes
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The best class of one task for one take. Nothing is rejected."""
+
+    label: str
+    confidence: float
+    """The softmax of the task's scores."""
+    tasks: dict[str, "Prediction"] = field(default_factory=dict)
+    """The answer of every task, by name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    pretrained: Pretrained
+    method: str
+    """The strategy's name."""
+    method_settings: dict[str, float]
+    state: State = field(default_factory=dict, repr=False)
+    """All that the strategy has learned. Empty until the first lesson."""
+    classes: tuple[KnownClass, ...] = ()
+    tasks: tuple[str, ...] = ()
+    """Every task ever taught. A task's place here is its number."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """JSON: the `sensor` it was taught with, the `scene`, the rejection `threshold`."""
+    steps: tuple[Step, ...] = field(default=(), repr=False)
+    """The latest changes, oldest first."""
+
+    @classmethod
+    def create(
+        cls, pretrained: Pretrained, method: str = strategies.DEFAULT, **settings: float
+    ) -> "Model":
+        """A model with no classes."""
+        return cls(pretrained, method, full_settings(pretrained, method, settings))
+
+    @property
+    def id(self) -> str:
+        """The id of the last step. Models that took the same steps share it."""
+        return self.steps[-1].id if self.steps else ""
+
+    @property
+    def names(self) -> list[str]:
+        """The classes' names, in the order of the scores."""
+        return [known.name for known in self.classes]
+
+    @cached_property
+    def class_tasks(self) -> NDArray[np.int64]:
+        """(classes,) the number of each class's task."""
+        return np.array([self.tasks.index(known.task) for known in self.classes], np.int64)
+
+    @cached_property
+    def task_columns(self) -> dict[str, NDArray[np.intp]]:
+        """The numbers of the classes of each task that has any."""
+        columns = {t: np.flatnonzero(self.class_tasks == n) for n, t in enumerate(self.tasks)}
+        return {task: numbers for task, numbers in columns.items() if len(numbers)}
+
+    @property
+    def sensor(self) -> Sensor:
+        return Sensor(**self.settings.get("sensor") or {})
+
+    @cached_property
+    def scene(self) -> Scene:
+        return Scene(**self.settings.get("scene") or {})
+
+    @property
+    def awaits_signal(self) -> bool:
+        """A plain model with no classes takes whichever signal its first lesson brings."""
+        return not self.classes and not self.pretrained.trunk.graph
+
+    def new_strategy(self) -> Strategy:
+        """A strategy in this model's state, for the caller to change."""
+        strategy = strategies.named(self.method)(self.pretrained.blueprint, **self.method_settings)
+        if self.state:
+            strategy.restore(self.state)
+        return strategy
+
+    @cached_property
+    def strategy(self) -> Strategy:
+        """The strategy that gives this model's scores. Do not teach it."""
+        return self.new_strategy()
+
+    def maps(self, takes: Sequence[Take]) -> Maps:
+        return self.pretrained.encoder.encode([self.scene.apply(take) for take in takes])
+
+    def latents(self, takes: Sequence[Take]) -> Latents:
+        return self.pretrained.trunk.latents(self.maps(takes))
+
+    def scores_of_latents(self, latents: Latents) -> NDArray[np.float32]:
+        """(N, classes) logits, comparable within a task, for N of 1 or more."""
+        if not self.classes:
+            raise UserError("The model knows no classes yet; teach it with `edge-cl learn`.")
+        return np.concatenate([self.strategy.scores(batch) for batch in _batches(latents)])
+
+    def scores_of_maps(self, maps: Maps) -> NDArray[np.float32]:
+        return self.scores_of_latents(self.pretrained.trunk.latents(maps))
+
+    def scores(self, takes: Sequence[Take]) -> NDArray[np.float32]:
+        check_finite(takes)
+        return np.concatenate([self.scores_of_latents(self.latents(b)) for b in _batches(takes)])
+
+    def best(self, latents: Latents, truth: NDArray[np.int64]) -> NDArray[np.intp]:
+        """(N,) the best class for each take among those in the same task as its class `truth`."""
+        rivals = self.class_tasks == self.class_tasks[truth, None]
+        best: NDArray[np.intp] = np.where(rivals, self.scores_of_latents(latents), -np.inf).argmax(
+            1
+        )
+        return best
+
+    def predict(self, takes: Sequence[Take], task: str | None = None) -> list[Prediction]:
+        """One prediction a take, whose label is that of `task`, or else of the first task."""
+        columns = self.task_columns
+        if task is not None and task not in columns:
+            raise UserError(f"The model has no task {task!r}; it has {list(columns)}.")
+        if len(columns) > 1 and self.strategy.needs_task:
+            if task is None:
+                raise UserError(
+                    f"{self.method} needs the task's name; give one of {list(columns)}."
+                )
+            columns = {task: columns[task]}
+        scores = self.scores(takes)
+        answers = {name: self._answers(scores, numbers) for name, numbers in columns.items()}
+        return [
+            Prediction(first.label, first.confidence, {t: a[index] for t, a in answers.items()})
+            for index, first in enumerate(answers[task or next(iter(answers))])
+        ]
+
+    def _answers(self, scores: NDArray[np.float32], columns: NDArray[np.intp]) -> list[Prediction]:
+        scores = scores[:, columns]
+        confidences = 1 / np.exp(scores - scores.max(axis=1, keepdims=True)).sum(axis=1)
+        return [
+            Prediction(self.classes[number].name, confidence)
+            for number, confidence in zip(
+                columns[scores.argmax(axis=1)], confidences.tolist(), strict=True
+            )
+        ]
+
+    def taught(
+        self,
+        takes: Sequence[Take],
+        labels: Sequence[object] | str,
+        *,
+        task: str | None = None,
+        kind: Kind | None = None,
+        sensor: Sensor | None = None,
+        seed: int | None = None,
+        force: bool = False,
+        pretraining: bool = False,
+    ) -> tuple["Model", Report]:
+        """The model after a lesson that adds classes, adapts known ones, or both.
+
+        `labels` has a name for each take, or is one name for all. Raises `LessonRefused` for a
+        lesson that would do harm, unless forced. `pretraining` marks the takes that the trunk
+        was trained on.
+        """
+        return teach(self, takes, labels, task, kind, sensor, seed, force, pretraining)
+
+    def change(self, action: Action, *names: str, **details: Any) -> Change:
+        """The next change, for `apply`: `change("rename", old, new)`."""
+        return Change.after(self.id, action, [clean_name(name) for name in names], details)
+
+    def apply(self, change: Change) -> "Model":
+        """The model after a change, made here or on another device. A lesson is not reviewed."""
+        return apply(self, change)
+
+    def without(self, name: str) -> "Model":
+        return self.apply(self.change("forget", name))
+
+    def renamed(self, old: str, new: str) -> "Model":
+        return self.apply(self.change("rename", old, new))
+
+    def configured(self, **settings: Any) -> "Model":
+        """With these JSON settings replaced. `None` removes one."""
+        return self.apply(self.change("configure", **settings))
+
+    def switched(self, method: str | None = None, **settings: float) -> "Model":
+        """With another strategy, or other settings of this one."""
+        return self.apply(self.change("switch", method=method or self.method, settings=settings))
+
+
+def _batches(items: Any) -> list[Any]:
+    return [items[start : start + BATCH_TAKES] for start in range(0, len(items), BATCH_TAKES)]

@@ -1,0 +1,97 @@
+"""A lesson from takes: check them, turn them into a change, apply it and review the result."""
+
+from __future__ import annotations
+
+import hashlib
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from edge_cl.change import Change
+from edge_cl.classes import BACKGROUND, DEFAULT_TASK, Kind, after_lesson, clean_name
+from edge_cl.radar.scene import check_fit
+from edge_cl.radar.take import Take
+from edge_cl.review import LessonRefused, Report, review
+from edge_cl.take_checks import check_content, check_finite
+from firmware_bridge.errors import UserError
+from firmware_bridge.frames import Sensor
+
+if TYPE_CHECKING:
+    from edge_cl.model import Model
+
+
+def teach(
+    model: Model,
+    takes: Sequence[Take],
+    labels: Sequence[object] | str,
+    task: str | None,
+    kind: Kind | None,
+    sensor: Sensor | None,
+    seed: int | None,
+    force: bool,
+    pretraining: bool,
+) -> tuple[Model, Report]:
+    """See `Model.taught`."""
+    start_s = time.perf_counter()
+    check_finite(takes)
+    labels = [labels] * len(takes) if isinstance(labels, str) else labels
+    if len(labels) != len(takes):
+        raise UserError(f"There are {len(takes)} takes but {len(labels)} labels; give one each.")
+    names, numbers = np.unique(
+        np.array([clean_name(n) for n in labels], object), return_inverse=True
+    )
+    task = _task_of(model, names.tolist()) if task is None else clean_name(task)
+    classes = after_lesson(model.classes, dict.fromkeys(names, 0), task, kind)
+    if sensor and not force:
+        check_fit(model.sensor, sensor)
+
+    takes = [model.scene.apply(take) for take in takes]
+    events = {known.name for known in classes if known.kind == "event"} - {BACKGROUND}
+    for index, take in enumerate(takes):
+        if names[numbers[index]] in events and not pretraining:
+            check_content(take, index)
+
+    details: dict[str, Any] = {
+        "task": task,
+        "kind": kind,
+        "seed": _seed(model) if seed is None else int(seed),
+        "pretraining": pretraining,
+        "signal": takes[0].signal,
+        "sensor": {k: v for k, v in asdict(sensor or Sensor()).items() if v is not None},
+    }
+    pretrained = model.pretrained
+    if model.awaits_signal:
+        from edge_cl import starters
+        from edge_cl.radar import encoders
+
+        pretrained = starters.plain(encoders.fit(takes))
+        details["encoder"] = pretrained.encoder.settings()
+    latents, variants = pretrained.lesson_latents(takes, details["seed"])
+    arrays = {"labels": numbers.astype(np.int64), "latents": latents}
+    arrays |= {} if variants is None else {"variants": variants}
+    change = Change.after(model.id, "learn", names.tolist(), details, arrays).with_takes(takes)
+
+    taught = model.apply(change)
+    report = review(model, taught, change)
+    if report.faults and not force:
+        raise LessonRefused(report)
+    return taught, replace(report, seconds=time.perf_counter() - start_s)
+
+
+def _task_of(model: Model, names: Sequence[str]) -> str:
+    """The task of the lesson's known classes; else the model's only task, or the default one."""
+    for known in model.classes:
+        if known.name in names:
+            return known.task
+    tasks = list(model.task_columns)
+    if len(tasks) > 1 and DEFAULT_TASK not in tasks:
+        raise UserError(f"The model has the tasks {tasks}; name one with --task.")
+    return tasks[0] if len(tasks) == 1 else DEFAULT_TASK
+
+
+def _seed(model: Model) -> int:
+    """The same lesson gives the same model, also after an undo."""
+    return int(hashlib.sha256(model.id.encode()).hexdigest()[:8], 16)
