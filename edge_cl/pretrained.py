@@ -1,10 +1,20 @@
 """The part of a model that no lesson changes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from edge_cl.nn.blueprint import Blueprint
 from edge_cl.radar.encoder import Encoder
+from edge_cl.radar.take import Take
+from edge_cl.strategies.base import Latents
 from edge_cl.trunk import Trunk
+
+MOST_VARIANTS = 4
+VARIANTS_A_LESSON = 4000
+"""Larger lessons get fewer variants a take, since their takes vary by themselves."""
+BATCH_TAKES = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,3 +26,17 @@ class Pretrained:
     blueprint: Blueprint
     calibration: dict[str, float] = field(default_factory=dict)
     """Strategy settings measured on held-out takes. A strategy gets those that it has."""
+
+    def lesson_latents(self, takes: Sequence[Take], seed: int) -> tuple[Latents, Latents]:
+        """The takes' latents (N, h, w, c), and those of V seeded variants (N, V, h, w, c)."""
+        rng = np.random.default_rng(seed)
+        count = min(max(VARIANTS_A_LESSON // len(takes), 1), MOST_VARIANTS)
+        latents = np.empty((len(takes), *self.blueprint.latent_shape), np.uint8)
+        variants = np.empty((len(takes), count, *self.blueprint.latent_shape), np.uint8)
+        for start in range(0, len(takes), BATCH_TAKES):
+            rows = slice(start, start + BATCH_TAKES)
+            sketches = [self.encoder.sketch(take) for take in takes[rows]]
+            latents[rows] = self.trunk.latents(self.encoder.draw(sketches))
+            for variant in range(count):
+                variants[rows, variant] = self.trunk.latents(self.encoder.draw(sketches, rng))
+        return latents, variants

@@ -12,11 +12,17 @@ from edge_cl.radar.take import Signal, Take
 from firmware_bridge.errors import UserError
 
 Maps = NDArray[np.uint8]
+Sketch = NDArray[np.float32]
+Dice = NDArray[np.float64]
+DICE = 16
 
 
 @dataclass(frozen=True)
 class Encoder(ABC):
-    """An encoder's fields are its settings. They are stored in the model."""
+    """An encoder's fields are its settings. They are stored in the model.
+
+    A take is first reduced to a sketch, once, and can then be drawn many times with variations.
+    """
 
     signal: ClassVar[Signal]
     mirrors: ClassVar[int] = 1
@@ -28,26 +34,49 @@ class Encoder(ABC):
         """Height, width and channels of one take's maps."""
 
     @abstractmethod
-    def draw(self, take: Take, maps: Maps, rng: np.random.Generator | None, mirror: int) -> None:
-        """Fill one take's `maps`."""
+    def _sketch(self, take: Take) -> Sketch: ...
 
-    def encode(
+    @abstractmethod
+    def _draw(self, sketch: Sketch, maps: Maps, dice: Dice, mirror: int) -> None:
+        """Fill one take's `maps`. `dice` are DICE numbers within ±1; all zero varies nothing."""
+
+    def sketch(self, take: Take) -> Sketch:
+        """The part of the work that does not vary."""
+        if take.signal != self.signal:
+            raise UserError(
+                f"{take.origin or 'A take'} holds {take.signal} data but the model reads "
+                f"{self.signal}; use a model made for this sensor."
+            )
+        return self._sketch(take)
+
+    def draw(
         self,
-        takes: Sequence[Take],
+        sketches: Sequence[Sketch],
         rng: np.random.Generator | None = None,
         mirrors: Sequence[int] | None = None,
     ) -> Maps:
         """(N, H, W, channels) maps. With `rng`, each take varies as another performance might."""
-        maps = np.empty((len(takes), *self.shape), np.uint8)
-        for index, take in enumerate(takes):
-            if take.signal != self.signal:
-                raise UserError(
-                    f"{take.origin or 'A take'} holds {take.signal} data but the model reads "
-                    f"{self.signal}; use a model made for this sensor."
-                )
-            self.draw(take, maps[index], rng, 0 if mirrors is None else mirrors[index])
+        maps = np.empty((len(sketches), *self.shape), np.uint8)
+        size = (len(sketches), DICE)
+        dice = np.zeros(size) if rng is None else rng.uniform(-1, 1, size)
+        for index, sketch in enumerate(sketches):
+            self._draw(sketch, maps[index], dice[index], 0 if mirrors is None else mirrors[index])
         return maps
+
+    def encode(self, takes: Sequence[Take], rng: np.random.Generator | None = None) -> Maps:
+        """Sketch and draw."""
+        return self.draw([self.sketch(take) for take in takes], rng)
 
     def settings(self) -> dict[str, Any]:
         """The JSON form that `encoders.from_settings` reads."""
-        return {"signal": self.signal, **asdict(self)}
+        return {"kind": type(self).__name__, **asdict(self)}
+
+
+def require_shape(take: Take, frame_shape: tuple[int, ...]) -> None:
+    """Refuse a sequence whose frames are not of the size that the encoder was fitted to."""
+    if take.values.shape[1:] != frame_shape:
+        seen, wanted = (" x ".join(map(str, s)) for s in (take.values.shape[1:], frame_shape))
+        raise UserError(
+            f"{take.origin or 'A take'} has frames of {seen} but the model reads {wanted}; "
+            "use the sensor settings that it was made with."
+        )

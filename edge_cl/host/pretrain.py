@@ -1,0 +1,117 @@
+"""Pre-training: fit the encoder, train the CNN, and split it into trunk and last layers."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from edge_cl.host.network import Cnn, architecture, trunk_length
+from edge_cl.host.quantise import quantised_trunk
+from edge_cl.nn.blueprint import Blueprint
+from edge_cl.pretrained import Pretrained
+from edge_cl.radar import encoders
+from edge_cl.radar.encoder import Encoder, Maps, Sketch
+from edge_cl.radar.take import Take
+from edge_cl.trunk import Trunk
+from firmware_bridge.errors import UserError
+
+Progress = Callable[[float, float], None]
+Minibatch = tuple[Maps, NDArray[np.int64]]
+
+BATCH = 128
+RATE = 4e-3
+EPOCHS = 150
+MOST_STEPS = 1500
+LEAST_STEPS = 100
+CALIBRATION_TAKES = 512
+
+
+def pretrain(
+    takes: Sequence[Take],
+    labels: Sequence[object],
+    seed: int = 0,
+    *,
+    steps: int | None = None,
+    depth: int = 1,
+    hidden: int = 0,
+    encoder: Encoder | None = None,
+    progress: Progress | None = None,
+) -> Pretrained:
+    """Train on labelled takes. The last `depth` convolutions and `hidden` units stay trainable."""
+    trunk_length(depth)
+    names, numbers = np.unique(np.array([str(label) for label in labels]), return_inverse=True)
+    if len(names) < 2:
+        raise UserError("Pre-training needs two classes or more; give each its own subfolder.")
+    encoder = encoder or encoders.fit(takes)
+    sketches = [encoder.sketch(take) for take in takes]
+    if steps is None:
+        steps = int(np.clip(EPOCHS * len(takes) // BATCH, LEAST_STEPS, MOST_STEPS))
+    rng = np.random.default_rng(seed)
+    batches = mirrored_batches(encoder, sketches, numbers, rng)
+    classes = len(names) * encoder.mirrors
+    network = trained(encoder, batches, classes, steps, seed, hidden=hidden, progress=progress)
+    sample = [sketches[index] for index in rng.permutation(len(takes))[:CALIBRATION_TAKES]]
+    return Pretrained(encoder, *frozen(network, encoder.draw(sample, rng), depth))
+
+
+def mirrored_batches(
+    encoder: Encoder, sketches: Sequence[Sketch], labels: NDArray[np.intp], rng: np.random.Generator
+) -> Iterator[Minibatch]:
+    """Varied takes without end. Each mirror image of a class is a class of its own.
+
+    A trunk that must tell many classes apart keeps what later, unknown ones will need.
+    """
+    while True:
+        rows = rng.integers(len(sketches), size=BATCH)
+        mirrors = rng.integers(encoder.mirrors, size=BATCH)
+        maps = encoder.draw([sketches[row] for row in rows], rng, mirrors.tolist())
+        yield maps, labels[rows] * encoder.mirrors + mirrors
+
+
+def trained(
+    encoder: Encoder,
+    batches: Iterator[Minibatch],
+    classes: int,
+    steps: int,
+    seed: int,
+    *,
+    hidden: int = 0,
+    progress: Progress | None = None,
+) -> Cnn:
+    """The whole network after `steps` minibatches, on a GPU if there is one."""
+    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    torch.manual_seed(seed)
+    network = Cnn(encoder.shape, architecture(encoder.shape, hidden), classes)
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimiser = torch.optim.AdamW(network.parameters(), RATE, weight_decay=0.05, fused=True)
+    for step, (maps, labels) in zip(range(steps), batches, strict=False):
+        done = (step + 0.5) / steps
+        optimiser.param_groups[0]["lr"] = RATE * min(done / 0.1, (1 - done) / 0.9)
+        logits = network(torch.from_numpy(maps).to(device))
+        targets = torch.from_numpy(labels).to(device)
+        optimiser.zero_grad()
+        loss = torch.nn.functional.cross_entropy(logits, targets, label_smoothing=0.1)
+        torch.autograd.backward(loss)
+        optimiser.step()
+        for block in network.blocks:
+            block.keep_gain_positive()
+        if progress:
+            progress(step + 1, steps)
+    return network.cpu().eval()
+
+
+@torch.no_grad()
+def frozen(network: Cnn, maps: Maps, depth: int) -> tuple[Trunk, Blueprint]:
+    """The int8 trunk, with its ranges set on `maps`, and the float layers after it."""
+    cut = trunk_length(depth)
+    layers = [block.folded() for block in network.blocks]
+    outputs = network.activations(torch.from_numpy(maps))[:cut]
+    # The typical take's peak would clip the liveliest ones; the highest would waste steps.
+    steps = [max(float(out.amax((1, 2, 3)).quantile(0.95)), 1e-3) / 255 for out in outputs]
+    weights = {}
+    for index, layer in enumerate(layers[cut:]):
+        weights |= {f"{index}/weight": layer.weight, f"{index}/bias": layer.bias}
+    specs = tuple(layer.spec for layer in layers[cut:])
+    blueprint = Blueprint(network.blocks[cut - 1].shape, steps[-1], specs, weights)
+    return quantised_trunk(maps.shape[1:], layers[:cut], steps), blueprint

@@ -1,0 +1,87 @@
+"""Linear discriminant analysis on frozen features: the default learner's fast system, alone.
+
+The features are the latent and the output of the last layers as pre-training left them, each
+scaled to unit length. `gaussian_head` has the equations. Takes are stored only to check lessons
+against and to change method with.
+
+Hayes and Kanan, Lifelong machine learning with deep streaming linear discriminant analysis, 2020.
+"""
+
+from math import prod
+from typing import ClassVar
+
+import numpy as np
+
+from edge_cl.nn.blueprint import Blueprint
+from edge_cl.nn.kernels import Floats
+from edge_cl.nn.network import Network
+from edge_cl.strategies.base import Labels, Latents, Lesson, State, Strategy
+from edge_cl.strategies.gaussian_head import GaussianHead
+from edge_cl.strategies.memory import ReplayMemory
+
+
+class Lda(Strategy):
+    name = "lda"
+    defaults: ClassVar[dict[str, float]] = {
+        "shrinkage": 0.4,
+        "noise_credit": 1.0,
+        "adaptation": 0.6,
+        "sharpness": 0.1,  # turns the head's scores into calibrated logits
+        "memory": 800,
+    }
+
+    def __init__(self, blueprint: Blueprint, **settings: float) -> None:
+        super().__init__(blueprint, **settings)
+        self.frozen = Network(blueprint)
+        width = prod(blueprint.latent_shape) + bool(blueprint.layers) * self.frozen.feature_count
+        self.head = GaussianHead.empty(
+            width, self.settings["shrinkage"], self.settings["noise_credit"]
+        )
+        self.memory = ReplayMemory(int(self.settings["memory"]))
+
+    def features(self, latents: Latents) -> Floats:
+        """(N, D): what the head reads. With no last layers, the latent as it is."""
+        flat = latents.reshape(len(latents), -1).astype(np.float32)
+        if not self.blueprint.layers:
+            return flat * np.float32(self.blueprint.latent_scale)
+        return np.concatenate([_unit(flat), _unit(self.frozen.features(latents))], axis=1)
+
+    def learn(self, lesson: Lesson) -> None:
+        versions = lesson.latents[:, None]
+        if lesson.variants is not None:
+            versions = np.concatenate([versions, lesson.variants], axis=1)
+        features = self.features(versions.reshape(-1, *self.blueprint.latent_shape))
+        features = features.reshape(*versions.shape[:2], -1)
+        self.head = self.head.taught(features, lesson.labels, self.settings["adaptation"])
+        rng = np.random.default_rng(lesson.seed)
+        self.memory = self.memory.added(lesson.latents, lesson.labels, rng)
+
+    def scores(self, latents: Latents) -> Floats:
+        return self.head.scores(self.features(latents)) * np.float32(self.settings["sharpness"])
+
+    def state(self) -> State:
+        return self.head.state() | self.memory.state()
+
+    def restore(self, state: State) -> None:
+        self.head = self.head.restored(state)
+        self.memory = self.memory.restored(state)
+
+    def stored_takes(self) -> tuple[Latents, Labels] | None:
+        return self.memory.stored
+
+    def forget(self, label: int) -> None:
+        self.head = self.head.without(label)
+        self.memory = self.memory.without(label)
+
+    def take_over(self, previous: Strategy, class_tasks: Labels, seed: int) -> None:
+        """Keep the head whole if `previous` has one."""
+        if isinstance(previous, Lda):
+            Lda.restore(self, previous.state())
+        else:
+            super().take_over(previous, class_tasks, seed)
+
+
+def _unit(rows: Floats) -> Floats:
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    rows /= np.maximum(lengths, np.float32(1e-6))[:, None]
+    return rows
