@@ -1,20 +1,22 @@
 """A model and its file. Every change is saved whole, or not at all, before it takes effect."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from edge_cl.change import Change
 from edge_cl.classes import Kind
 from edge_cl.data import Data, dataset_for
-from edge_cl.database import Busy
+from edge_cl.database import FORMAT, Busy
 from edge_cl.model import Model, Prediction
 from edge_cl.model_file import Contents, ModelFile, Version
 from edge_cl.review import Report, listed
+from firmware_bridge.errors import UserError
 from firmware_bridge.frames import Sensor
 
 
@@ -65,6 +67,31 @@ class Learner:
     @property
     def classes(self) -> list[str]:
         return self.model.names
+
+    def summary(self) -> dict[str, Any]:
+        """What the model is and knows, as JSON."""
+        model, pretrained = self.model, self.model.pretrained
+        return {
+            "classes": model.names,
+            "class_details": [asdict(known) for known in model.classes],
+            "tasks": list(model.task_columns),
+            "signal": None if model.awaits_signal else pretrained.encoder.signal,
+            "encoder": None if model.awaits_signal else pretrained.encoder.settings(),
+            "trunk": pretrained.trunk.fingerprint if pretrained.trunk.graph else None,
+            "last_layers": [asdict(layer) for layer in pretrained.blueprint.layers],
+            "strategy": model.method,
+            "strategy_settings": model.method_settings,
+            "settings": model.settings,
+            "version": self.version.number,
+            "id": self.version.id,
+            "format": FORMAT,
+            "bytes": self.path.stat().st_size,
+        }
+
+    def check_writable(self) -> None:
+        """Refuse a file that no change could be saved to, before any work is done for one."""
+        if not all(os.access(path, os.W_OK) for path in (self.path, self.path.resolve().parent)):
+            raise UserError(f"{self.path} or its folder is read-only; copy it to a writable place.")
 
     def predict(self, data: Data, task: str | None = None) -> list[Prediction]:
         """One prediction for each take of a file, a folder, or one or more `Take`s or arrays."""
@@ -171,6 +198,7 @@ class Learner:
 
     def update(self, edit: Callable[[Model], Edit]) -> Version:
         """Save what `edit` makes of the newest model. No other writer gets in between."""
+        self.check_writable()
         with self._lock:
             with self._file.opened(write=True) as contents:
                 self._catch_up(contents)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from edge_cl import strategies
 from edge_cl.applying import apply, full_settings
 from edge_cl.change import Action, Change, Step
-from edge_cl.classes import Kind, KnownClass, clean_name
+from edge_cl.classes import DEFAULT_TASK, Kind, KnownClass, clean_name
 from edge_cl.pretrained import Pretrained
 from edge_cl.radar.encoder import Maps
 from edge_cl.radar.scene import Scene
@@ -160,6 +160,15 @@ class Model:
                 columns[scores.argmax(axis=1)], confidences.tolist(), strict=True
             )
         ]
+
+    def task_for(self, names: Sequence[str], task: str | None = None) -> str:
+        """A lesson's task: as named, or that of its known classes, or the only or default one."""
+        if task is not None:
+            return clean_name(task)
+        tasks = [k.task for k in self.classes if k.name in names][:1] or list(self.task_columns)
+        if len(tasks) > 1 and DEFAULT_TASK not in tasks:
+            raise UserError(f"The model has the tasks {tasks}; name one with --task.")
+        return tasks[0] if len(tasks) == 1 else DEFAULT_TASK
 
     def taught(
         self,

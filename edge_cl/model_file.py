@@ -49,6 +49,10 @@ class Version:
     action: str
     description: str
 
+    @property
+    def title(self) -> str:
+        return f"{self.action} {self.description}".strip()
+
 
 class ModelFile:
     """Reads and writes one file. It remembers the last version, to spare work on the next."""

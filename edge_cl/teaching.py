@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from edge_cl.change import Change
-from edge_cl.classes import BACKGROUND, DEFAULT_TASK, Kind, after_lesson, clean_name
+from edge_cl.classes import BACKGROUND, Kind, after_lesson, clean_name
 from edge_cl.radar.scene import check_fit
 from edge_cl.radar.take import Take
 from edge_cl.review import LessonRefused, Report, review
@@ -43,7 +43,7 @@ def teach(
     names, numbers = np.unique(
         np.array([clean_name(n) for n in labels], object), return_inverse=True
     )
-    task = _task_of(model, names.tolist()) if task is None else clean_name(task)
+    task = model.task_for(names.tolist(), task)
     classes = after_lesson(model.classes, dict.fromkeys(names, 0), task, kind)
     if sensor and not force:
         check_fit(model.sensor, sensor)
@@ -79,17 +79,6 @@ def teach(
     if report.faults and not force:
         raise LessonRefused(report)
     return taught, replace(report, seconds=time.perf_counter() - start_s)
-
-
-def _task_of(model: Model, names: Sequence[str]) -> str:
-    """The task of the lesson's known classes; else the model's only task, or the default one."""
-    for known in model.classes:
-        if known.name in names:
-            return known.task
-    tasks = list(model.task_columns)
-    if len(tasks) > 1 and DEFAULT_TASK not in tasks:
-        raise UserError(f"The model has the tasks {tasks}; name one with --task.")
-    return tasks[0] if len(tasks) == 1 else DEFAULT_TASK
 
 
 def _seed(model: Model) -> int:

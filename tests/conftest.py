@@ -6,6 +6,10 @@ from dataclasses import dataclass
 import pytest
 
 from benchmarks.data import unpacked
+from edge_cl.dataset import Dataset, as_take
+from edge_cl.learner import Learner
+from edge_cl.starters import starter
+from firmware_bridge.simulator import perform
 
 
 @pytest.fixture(scope="session")
@@ -19,6 +23,34 @@ def shared_data():
             pytest.skip(str(error))
 
     return folder
+
+
+@pytest.fixture(scope="session")
+def simulated():
+    """`simulated(["wave", "push"], count=10, seed=0)` is a `Dataset` of simulated people."""
+
+    def dataset(gestures, count=10, seed=0, people=(0, 1, 2)):
+        plan = [(gesture, index) for gesture in gestures for index in range(count)]
+        takes = [
+            as_take(perform(gesture, people[index % len(people)], 1000 * seed + index))
+            for gesture, index in plan
+        ]
+        return Dataset(takes, [gesture for gesture, _ in plan])
+
+    return dataset
+
+
+@pytest.fixture(scope="session")
+def model(simulated):
+    """A plain model that knows circle, push and swipe_left."""
+    data = simulated(["circle", "push", "swipe_left"], count=12)
+    return starter("plain").taught(data.takes, data.labels)[0]
+
+
+@pytest.fixture
+def model_path(model, tmp_path):
+    """That model in a file of the test's own."""
+    return Learner.create(tmp_path / "model.ecl", model).path
 
 
 @dataclass

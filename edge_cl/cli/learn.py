@@ -1,5 +1,142 @@
 """Commands: learn."""
 
+from enum import Enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from edge_cl.cli import output
+from edge_cl.cli.output import JsonOption, ModelArgument
+from firmware_bridge.errors import UserError
+
+if TYPE_CHECKING:
+    from edge_cl.classes import Kind
+    from edge_cl.dataset import Dataset
+    from edge_cl.model import Model
+
 commands = typer.Typer()
+LIVE = "Teaching live"
+RepeatsOption = Annotated[
+    bool, typer.Option("--repeats", help="Each file holds many repetitions, with pauses.")
+]
+CfgOption = Annotated[Path | None, typer.Option(help="A TI board's .cfg file.")]
+
+
+class KindChoice(str, Enum):
+    event = "event"
+    state = "state"
+
+
+@commands.command()
+def learn(
+    model: ModelArgument,
+    data: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[DATA]",
+            help="A folder with a subfolder a class; with --label, one class's folder or file.",
+        ),
+    ] = None,
+    label: Annotated[str | None, typer.Option(help="The class that all takes show.")] = None,
+    kind: Annotated[
+        KindChoice | None,
+        typer.Option(help="A new class is an event (a swipe; the default) or a state (walking)."),
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option(help="A task has its own classes, and its own answer.")
+    ] = None,
+    repeats: RepeatsOption = False,
+    strategy: Annotated[
+        str | None, typer.Option(help="Change the method: ar1-replay, lda, finetune, ewc, ...")
+    ] = None,
+    memory: Annotated[
+        int | None, typer.Option(min=0, help="How many takes to store from now on; 0 for none.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="By default it follows from the model's history.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Keep a lesson that is refused.")] = False,
+    source: Annotated[
+        str | None,
+        typer.Option(help="BOARD:PORT, sim, or a recording.", rich_help_panel=LIVE),
+    ] = None,
+    takes: Annotated[
+        int | None, typer.Option(min=1, help="How many takes to catch.", rich_help_panel=LIVE)
+    ] = None,
+    seconds: Annotated[
+        float | None, typer.Option(min=0, help="How long to listen.", rich_help_panel=LIVE)
+    ] = None,
+    command_port: Annotated[
+        str | None, typer.Option(help="A TI board's command port.", rich_help_panel=LIVE)
+    ] = None,
+    cfg: CfgOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Teach new classes, or adapt known ones to a new person or room.
+
+    Example: edge-cl learn gestures.ecl new-takes/
+
+    Example: edge-cl learn gestures.ecl --source ti:/dev/ttyACM1 --label wave
+    """
+    from edge_cl import strategies
+    from edge_cl.classes import after_lesson, clean_name
+    from edge_cl.dataset import Dataset
+    from edge_cl.learner import Learner
+
+    if (data is None) == (source is None):
+        raise UserError("A lesson needs either DATA or --source; give exactly one of them.")
+    if strategy is not None:
+        strategies.named(strategy)
+    learner = Learner.open(model)
+    class_kind: Kind | None = None if kind is None else kind.value
+    if data is not None:
+        if (takes, seconds, command_port) != (None, None, None):
+            raise UserError("--takes, --seconds and --command-port need --source; leave them out.")
+        dataset = read_data(learner.model, data, label, class_kind, repeats, cfg)
+    else:
+        from edge_cl.cli.live import teach_live
+
+        if source is None or label is None:
+            raise UserError("A live lesson needs a name; add --label NAME.")
+        label = clean_name(label)
+        # Whatever can be refused now is, before the user performs ten gestures.
+        learner.check_writable()
+        lesson_task = learner.model.task_for([label], task)
+        classes = after_lesson(learner.model.classes, {label: 0}, lesson_task, class_kind)
+        class_kind = next(known.kind for known in classes if known.name == label)
+        caught, sensor = teach_live(
+            model, source, label, takes, seconds, class_kind, cfg, command_port
+        )
+        dataset = Dataset(caught, [label] * len(caught), sensor)
+    with output.progress(f"Learning from {len(dataset.takes)} takes"):
+        report = learner.learn(
+            dataset,
+            task=task,
+            kind=class_kind,
+            strategy=strategy,
+            memory=memory,
+            seed=seed,
+            force=force,
+        )
+    record = report.record() | {"version": learner.version.number, "classes": learner.classes}
+    output.result(as_json, record, *report.lines())
+
+
+def read_data(
+    model: "Model",
+    data: Path,
+    label: str | None,
+    kind: "Kind | None",
+    repeats: bool,
+    cfg: Path | None,
+) -> "Dataset":
+    from edge_cl.data import dataset_for
+
+    with output.progress(f"Reading {data}") as advance:
+        dataset = dataset_for(
+            model, data, label, kind=kind, repeats=repeats, cfg=cfg, progress=advance
+        )
+    if dataset.damaged:
+        output.note(f"Left out what was damaged in {dataset.damaged} frames.")
+    return dataset

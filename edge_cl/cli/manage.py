@@ -1,5 +1,176 @@
-"""Commands: manage."""
+"""Commands: inspect, history, undo, forget, rename, export."""
+
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import firmware_bridge
+from edge_cl.cli import output
+from edge_cl.cli.learn import CfgOption
+from edge_cl.cli.output import JsonOption, ModelArgument, OverwriteOption
+from edge_cl.files import check_target, new_file
+
+if TYPE_CHECKING:
+    from edge_cl.learner import Learner
+
 commands = typer.Typer()
+SQLITE_MAGIC = b"SQLite format 3\0"
+
+
+@commands.command()
+def inspect(
+    path: Annotated[Path, typer.Argument(metavar="MODEL|CAPTURE", help="The file to describe.")],
+    cfg: CfgOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check a model or a recording, and say what it holds.
+
+    Example: edge-cl inspect gestures.ecl
+    """
+    with path.open("rb") as file:
+        is_model = path.suffix.lower() == ".ecl" or file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
+    if is_model:
+        record = _open(path).summary()
+        output.result(as_json, record, *_model_lines(record))
+        return
+    with output.progress(f"Reading {path}") as advance:
+        record = firmware_bridge.summarise(path, cfg, advance)
+    output.result(as_json, record, *_capture_lines(record))
+
+
+@commands.command()
+def history(model: ModelArgument, as_json: JsonOption = False) -> None:
+    """List the versions that `undo` can go back to. The last is the current one.
+
+    Example: edge-cl history gestures.ecl
+    """
+    versions = _open(model).history()
+    rows = [
+        [v.number, f"{datetime.fromtimestamp(v.time):%Y-%m-%d %H:%M:%S}", v.id[:8], v.title]
+        for v in versions
+    ]
+    record = {"versions": [asdict(version) for version in versions]}
+    output.result(as_json, record, *output.table([">version", "time", "id", "change"], rows))
+
+
+@commands.command()
+def undo(model: ModelArgument, as_json: JsonOption = False) -> None:
+    """Take back the last change, exactly.
+
+    Example: edge-cl undo gestures.ecl
+    """
+    learner = _open(model)
+    undone = learner.undo()
+    line = f"Undid version {undone.number}: {undone.title}."
+    output.result(as_json, _state(learner) | {"undone": asdict(undone)}, line)
+
+
+@commands.command()
+def forget(
+    model: ModelArgument,
+    name: Annotated[str, typer.Argument(metavar="CLASS", help="The class to drop.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Drop a class and its stored takes. `undo` brings it back.
+
+    Example: edge-cl forget gestures.ecl wave
+    """
+    learner = _open(model)
+    learner.forget(name)
+    line = f"Forgot {name}. Classes left: {len(learner.classes)}."
+    output.result(as_json, _state(learner) | {"forgot": name}, line)
+
+
+@commands.command()
+def rename(
+    model: ModelArgument,
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The class's name now.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="Its new name.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Give a class another name.
+
+    Example: edge-cl rename gestures.ecl wave "lights on"
+    """
+    learner = _open(model)
+    learner.rename(old, new)
+    output.result(as_json, _state(learner) | {"old": old, "new": new}, f"Renamed {old} to {new}.")
+
+
+@commands.command()
+def export(
+    model: ModelArgument,
+    out: Annotated[Path, typer.Option(metavar="FILE.onnx", help="Where to write it.")],
+    overwrite: OverwriteOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the whole learned model as one ONNX file: maps in, scores out. Needs the host extra.
+
+    Example: edge-cl export gestures.ecl --out gestures.onnx
+    """
+    check_target(out, overwrite)
+    learner = _open(model)
+    if out.exists() and out.samefile(model):
+        raise typer.BadParameter("--out is the model itself")
+    from edge_cl.host.export import to_onnx
+
+    graph = to_onnx(learner.model)
+    with new_file(out, overwrite) as draft:
+        draft.write_bytes(graph)
+    record = _state(learner) | {"out": str(out), "bytes": len(graph)}
+    line = f"Wrote {out} ({len(graph) / 1e6:.1f} MB, {len(learner.classes)} classes)."
+    output.result(as_json, record, line)
+
+
+def _open(path: Path) -> "Learner":
+    from edge_cl.learner import Learner
+
+    return Learner.open(path)
+
+
+def _state(learner: "Learner") -> dict[str, Any]:
+    return {"version": learner.version.number, "classes": learner.classes}
+
+
+def _capture_lines(summary: dict[str, Any]) -> list[str]:
+    points_a_frame = summary["points"] / max(summary["frames"], 1)
+    facts = {
+        "Frames": f"{summary['frames']} in {summary['seconds']:.1f} s",
+        "Points": f"{summary['points']} ({points_a_frame:.1f} a frame)",
+        "Damaged": f"{summary['damaged']} frames; the counter skips {summary['missing']}",
+        "Signals": ", ".join(summary["signals"]) or "none",
+        "Sensor": _setting(summary["sensor"]) or "not stated",
+    }
+    return _fact_lines(facts | ({"Problem": summary["problem"]} if summary["problem"] else {}))
+
+
+def _model_lines(summary: dict[str, Any]) -> list[str]:
+    trunk, memory = summary["trunk"], summary["strategy_settings"].get("memory")
+    layers = ", ".join(f"{layer['kind']} {layer['outputs']}" for layer in summary["last_layers"])
+    facts = {
+        "Reads": summary["signal"] or "whichever signal its first lesson brings",
+        "Trunk": f"int8, fingerprint {trunk[:16]}" if trunk else "none",
+        "Last layers": layers or "the head alone",
+        "Strategy": summary["strategy"] + (f", storing up to {memory:g} takes" if memory else ""),
+        **{name.capitalize(): _setting(value) for name, value in summary["settings"].items()},
+        "File": f"version {summary['version']}, format {summary['format']}, "
+        f"{summary['bytes'] / 1e6:.1f} MB, every checksum right",
+    }
+    lines = _fact_lines(facts)
+    rows = [[c["name"], c["task"], c["kind"], c["takes"]] for c in summary["class_details"]]
+    if not rows:
+        return [*lines, "No classes yet; teach some with `edge-cl learn`."]
+    return [*lines, "", *output.table(["class", "task", "kind", ">takes"], rows)]
+
+
+def _fact_lines(facts: dict[str, str]) -> list[str]:
+    return [f"{name + ':':<13}{text}" for name, text in facts.items()]
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{k} {_setting(v)}" for k, v in value.items() if v is not None)
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
