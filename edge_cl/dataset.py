@@ -5,17 +5,17 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from edge_cl import limits
+from edge_cl.classes import BACKGROUND, clean_name
 from edge_cl.radar.scene import Scene, check_fit
 from edge_cl.radar.segment import WHOLE_ROOM, cut_windows, find_takes
 from edge_cl.radar.take import Signal, Take
 from edge_cl.readers.arrays import TakeLike, as_take, is_blank, naming
 from edge_cl.readers.files import DataFile
-from edge_cl.readers.folders import BACKGROUND, list_classes
+from edge_cl.readers.folders import list_classes, list_files
 from firmware_bridge.errors import UserError
 from firmware_bridge.frames import Sensor
 
 __all__ = [
-    "BACKGROUND",
     "DataFile",
     "Dataset",
     "TakeLike",
@@ -25,6 +25,7 @@ __all__ = [
     "list_classes",
     "read_folder",
 ]
+_IN_PARTS = "use the folder a part at a time"
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ def read_folder(
     signal: Signal | None = None,
     repeats: bool = False,
     *,
+    label: str | None = None,
     states: Collection[str] = (),
     scene: Scene = WHOLE_ROOM,
     cfg: str | Path | None = None,
@@ -60,6 +62,8 @@ def read_folder(
         What the model reads. Without it, the first file decides.
     repeats
         Each file holds many repetitions with pauses between them, instead of one take.
+    label
+        The one class that `path`, a folder or a single file, holds.
     states
         Classes whose files, like those of `background`, are cut into windows by the clock.
     scene
@@ -69,19 +73,19 @@ def read_folder(
     progress
         Called with the number of files read and their total.
     """
-    files = [(label, file) for label, found in list_classes(path).items() for file in found]
+    classes = list_classes(path) if label is None else {clean_name(label): list_files(path)}
+    files = [(name, file) for name, found in classes.items() for file in found]
     takes: list[Take] = []
     labels: list[str] = []
     sensor, damaged, size = Sensor(), 0, 0
-    for done, (label, file_path) in enumerate(files, 1):
+    for done, (name, file_path) in enumerate(files, 1):
         file = DataFile(file_path, signal, cfg)
-        for take in _takes(file, label, repeats, states, scene):
+        for take in _takes(file, name, repeats, states, scene):
             signal, size = take.signal, size + take.values.nbytes
-            limits.require_at_most(
-                size, limits.MAX_FOLDER_BYTES, f"bytes of takes in {path}", "teach it in parts"
-            )
             takes.append(take)
-            labels.append(label)
+            labels.append(name)
+            limits.require_at_most(len(takes), limits.MAX_FOLDER_TAKES, "takes", _IN_PARTS)
+            limits.require_at_most(size, limits.MAX_FOLDER_BYTES, "bytes of takes", _IN_PARTS)
         if file.sensor != sensor:
             with naming(file_path):
                 sensor = _joined(sensor, file.sensor)
@@ -101,7 +105,7 @@ def from_arrays(
         raise UserError("There are no takes; give at least one.")
     if len(given) != len(checked):
         raise UserError(f"{len(checked)} takes came with {len(given)} labels; give one a take.")
-    return Dataset(checked, [limits.class_name(str(label)) for label in given])
+    return Dataset(checked, [clean_name(label) for label in given])
 
 
 def _takes(

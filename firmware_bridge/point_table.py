@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firmware_bridge.errors import UserError
-from firmware_bridge.frames import DEFAULT_FRAME_PERIOD_S, Frame, Sensor
+from firmware_bridge.frames import DEFAULT_FRAME_PERIOD_S, MAX_DISTANCE_M, Frame, Sensor
 from firmware_bridge.point_columns import QUANTITIES, Columns
-from firmware_bridge.point_rows import read_blocks, read_header
+from firmware_bridge.point_rows import read_rows
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 MAX_FRAME_POINTS = 65_536
-MAX_DISTANCE_M = 500.0
 MAX_SPEED_MPS = 100.0
+POINT_LIMITS = np.array([*[MAX_DISTANCE_M] * 3, MAX_SPEED_MPS, 1e30])
+"""The largest size of each column of a point that is not garbage."""
 _RESTART_PAUSE_S = 2.0
 _FILLED_GAP_S = 60.0
 _SLOWEST_FRAME_S = 5.0
@@ -63,8 +64,8 @@ class PointTable:
         """The table's own frames in bulk, which is far quicker than one `Frame` at a time."""
         try:
             with self.path.open(encoding="utf-8-sig", errors="replace") as file:
-                columns, lines_read = read_header(file)
-                rows = (_in_si_units(b, columns) for b in read_blocks(file, columns, lines_read))
+                columns, blocks = read_rows(file)
+                rows = (_in_si_units(block, columns) for block in blocks)
                 yield from self._timed(_whole_frames(rows), columns)
         except OSError as error:
             raise UserError(f"{self.path}: {error.strerror}; check the path.") from error
@@ -98,17 +99,18 @@ class PointTable:
             if "frame" in columns.positions:
                 numbers = rows[starts, 0].astype(np.int64)
             else:
-                numbers = np.arange(frames, frames + len(starts))
+                numbers = np.round(ticks / self._period_s).astype(np.int64)
             frames += len(starts)
             restarts += int(restarted.sum())
             self.damaged += damaged
-            self._check(frames, restarts, steps if has_time else None)
+            self._check(frames, restarts)
+            _check_clock(steps[1:], has_time)
             counts = np.add.reduceat(keep, starts, dtype=np.int64)
             yield Block(numbers, ticks * tick_s, counts, rows[keep, 2:].astype(np.float32))
         if not frames:
             raise UserError("there are no rows under the header; record it again.")
 
-    def _check(self, frames: int, restarts: int, steps_s: NDArray[np.float64] | None) -> None:
+    def _check(self, frames: int, restarts: int) -> None:
         if restarts > 1 and restarts > frames / 4:
             raise UserError("the rows are not in order of time; sort them by frame.")
         if self.damaged > frames / 2:
@@ -116,15 +118,32 @@ class PointTable:
                 f"most frames hold missing values, or ones beyond {MAX_DISTANCE_M:g} m or "
                 f"{MAX_SPEED_MPS:g} m/s; fill them in, or name the unit as in 'x (mm)'."
             )
-        if steps_s is not None and len(steps_s) > 2 and np.median(steps_s) > _SLOWEST_FRAME_S:
-            raise UserError("the time column is not in seconds; name its unit, as in 'time_ms'.")
+
+
+def _check_clock(steps: NDArray[np.float64], is_time: bool) -> None:
+    """Refuse a clock that would stretch or squash every movement."""
+    if len(steps) < 3:
+        return
+    if is_time and np.median(steps) > _SLOWEST_FRAME_S:
+        raise UserError("the time column is not in seconds; name its unit, as in 'time_ms'.")
+    if is_time and np.median(steps) == 0:
+        raise UserError("the time column is too coarse to tell frames apart; remove it.")
+    if not is_time and steps.min() >= 10 and steps.max() <= 1.5 * steps.min():
+        raise UserError(
+            f"the frame numbers step by {steps.min():g}; count in ones, "
+            "or if they are times name the column as in 'time_ms'."
+        )
 
 
 def _in_si_units(block: NDArray[np.float64], columns: Columns) -> NDArray[np.float64]:
     """(rows, 7) in the order of `QUANTITIES`. Rows that mark an empty frame are all zero."""
     rows = np.zeros((len(block), len(QUANTITIES)))
+    rows[:, 6] = 1.0
     for values, quantity in zip(block.T, columns.positions, strict=True):
-        rows[:, QUANTITIES.index(quantity)] = values * columns.scale(quantity)
+        if quantity == "intensity" and columns.units[quantity] == "db":
+            values = 10 ** (np.minimum(values, 300) / 10)
+        if quantity not in ("z", "intensity") or not np.isnan(values).all():  # else left blank
+            rows[:, QUANTITIES.index(quantity)] = values * columns.scale(quantity)
     if not (np.abs(rows[:, :2]) < 2.0**53).all():
         raise UserError("a row has no frame number or time; fill it in on every row.")
     if (fractional := rows[:, 0] % 1 != 0).any():
@@ -132,10 +151,6 @@ def _in_si_units(block: NDArray[np.float64], columns: Columns) -> NDArray[np.flo
             f"frame number {rows[fractional, 0][0]:g} is not whole; "
             "save the numbers with no thousands separator."
         )
-    if "intensity" not in columns.positions:
-        rows[:, 6] = 1.0
-    elif columns.units["intensity"] == "db":
-        rows[:, 6] = 10 ** (np.minimum(rows[:, 6], 300) / 10)
     rows[np.isnan(rows[:, 2]) & np.isnan(rows[:, 3]) & np.isnan(rows[:, 5]), 2:] = 0
     if "frame" not in columns.positions:
         rows[:, 0] = rows[:, 1]
@@ -167,15 +182,13 @@ def _usable_rows(
 ) -> tuple[NDArray[np.bool_], int]:
     """Which rows are real points, and how many frames had rows that are garbage."""
     size = np.abs(points)
-    limits = [MAX_DISTANCE_M] * 3 + [MAX_SPEED_MPS, float(np.finfo(np.float32).max)]
     keep = size[:, :4] @ np.ones(4) > 0
-    if (size <= limits).all():
+    if (size <= POINT_LIMITS).all():
         return keep, 0
     finite = np.isfinite(points).all(axis=1)
-    impossible = finite & (size > limits).any(axis=1)
-    # An impossible value means that the logger lost its place in the bytes, so the rest of
-    # that frame is garbage too, however plausible.
-    seen = np.cumsum(impossible)
-    before_frame = np.repeat((seen - impossible)[starts], np.diff(starts, append=len(points)))
-    garbage = ~finite | (seen > before_frame)
+    impossible = finite & (size > POINT_LIMITS).any(axis=1)
+    # An impossible value means that the logger lost its place in the bytes, so the other rows of
+    # that frame cannot be trusted either, however plausible.
+    in_bad_frame = np.logical_or.reduceat(impossible, starts)
+    garbage = ~finite | np.repeat(in_bad_frame, np.diff(starts, append=len(points)))
     return keep & ~garbage, int(np.logical_or.reduceat(garbage, starts).sum())

@@ -12,6 +12,7 @@ from edge_cl import limits
 from edge_cl.radar.take import Signal, Take
 from firmware_bridge.errors import UserError
 from firmware_bridge.frames import DEFAULT_FRAME_PERIOD_S, Frame
+from firmware_bridge.point_table import POINT_LIMITS
 
 TakeLike = Take | NDArray[Any] | Sequence[Frame] | Sequence[NDArray[Any]]
 
@@ -42,14 +43,13 @@ def as_take(data: TakeLike, signal: Signal | None = None, origin: str = "") -> T
     Without `signal` the shape decides: 6 columns are points, any other 2 dimensions an image,
     and 3 or 4 a range-Doppler sequence.
     """
-    if isinstance(data, Take):
-        data, signal, origin = data.values, data.signal, data.origin or origin
-    elif isinstance(data, list | tuple) and data:
+    if isinstance(data, list | tuple) and data:
         if signal == "points" and getattr(data[0], "ndim", 0) == 2:
             data = _point_frames(data, origin)
         if isinstance(data[0], Frame):
-            take = Take.from_frames(data, signal or signal_of(data), origin)
-            return as_take(take)
+            data = Take.from_frames(data, signal or signal_of(data), origin)
+    if isinstance(data, Take):
+        origin = data.origin or origin
     with naming(origin):
         take = Take(*standardised(data, signal), origin)
         if take.signal == "points":
@@ -61,19 +61,22 @@ def as_take(data: TakeLike, signal: Signal | None = None, origin: str = "") -> T
 
 def standardised(data: Any, signal: Signal | None) -> tuple[Signal, NDArray[Any]]:
     """The signal, and finite values in the layout and one of the types that `Take` documents."""
+    is_take = isinstance(data, Take)
+    if is_take:
+        data, signal = data.values, data.signal
     try:
         values = np.asarray(data)
     except ValueError:
         raise UserError("the frames differ in shape; give one regular array a take.") from None
     if values.dtype.kind not in "buifc":
         raise UserError(f"it holds {values.dtype.name} values; give an array of numbers.")
-    limits.check_array_size(values.shape, values.itemsize)
+    limits.check_array_size(values.shape, values.itemsize if _keeps_type(values) else 4)
     if signal is None:
         is_points = values.ndim == 2 and values.shape[1] == 6
         signal = "points" if is_points else "image" if values.ndim <= 2 else "range-doppler"
     values = _laid_out(values, signal)
     if signal == "points":
-        return signal, _timed_points(values)
+        return signal, _points(values if is_take else _timed(values))
     if not values.size:
         raise UserError("the array is empty; record it again.")
     return signal, _finite(values)
@@ -129,8 +132,13 @@ def _laid_out(values: NDArray[Any], signal: Signal) -> NDArray[Any]:
     return values
 
 
+def _keeps_type(values: NDArray[Any]) -> bool:
+    """uint8 and uint16 tell their own full scale. Everything else becomes float32."""
+    return values.dtype.kind == "u" and values.itemsize <= 2
+
+
 def _finite(values: NDArray[Any]) -> NDArray[Any]:
-    if values.dtype.kind == "u" and values.itemsize <= 2:
+    if _keeps_type(values):
         return np.ascontiguousarray(values, f"u{values.itemsize}")
     with np.errstate(over="ignore"):
         values = np.ascontiguousarray(abs(values) if values.dtype.kind == "c" else values, "f4")
@@ -139,15 +147,26 @@ def _finite(values: NDArray[Any]) -> NDArray[Any]:
     return values
 
 
-def _timed_points(values: NDArray[Any]) -> NDArray[np.float32]:
-    if not len(values):
-        return np.zeros((0, 6), np.float32)
-    points = _finite(values).astype(np.float32)
-    # Before narrowing, as float32 cannot tell one frame's Unix time from the next.
-    clock = values[:, 0].real.astype(np.float64)
-    counts_frames = not (clock % 1).any()
-    points[:, 0] = (clock - clock.min()) * (DEFAULT_FRAME_PERIOD_S if counts_frames else 1.0)
-    return points[np.argsort(points[:, 0], kind="stable")]
+def _timed(values: NDArray[Any]) -> NDArray[Any]:
+    """Start the first column at 0 s. Whole numbers there count frames."""
+    values = values.real.astype(np.float64)  # float32 cannot tell Unix times apart
+    clock = values[:, 0]
+    if len(clock) and np.isfinite(clock).all():
+        clock[:] = (clock - clock.min()) * (1.0 if (clock % 1).any() else DEFAULT_FRAME_PERIOD_S)
+    return values
+
+
+def _points(values: NDArray[Any]) -> NDArray[np.float32]:
+    """In order of time, without garbage."""
+    points: NDArray[np.float32] = _finite(values).astype(np.float32, copy=False)
+    if np.abs(points[:, 1:5]).max(initial=0) > POINT_LIMITS.min():
+        possible = (np.abs(points[:, 1:]) <= POINT_LIMITS).all(axis=1)
+        if possible.mean() < 0.5:
+            raise UserError("most points are impossibly far or fast; give them in m and m/s.")
+        points = points[possible]
+    if (points[1:, 0] < points[:-1, 0]).any():
+        points = points[np.argsort(points[:, 0], kind="stable")]
+    return points
 
 
 def _point_frames(clouds: Sequence[Any], origin: str) -> list[Frame]:

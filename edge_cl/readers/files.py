@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-import firmware_bridge
 from edge_cl.limits import check_array_size
 from edge_cl.radar.take import Signal, Take
 from edge_cl.readers.array_files import ARRAY_SUFFIXES, read_array
 from edge_cl.readers.arrays import as_take, check_length, is_blank, naming, signal_of, standardised
 from edge_cl.readers.image_files import IMAGE_SUFFIXES, read_image
+from firmware_bridge import open_source
+from firmware_bridge.boards.ti.config import Config
 from firmware_bridge.errors import UserError
 from firmware_bridge.frames import DEFAULT_FRAME_PERIOD_S, Frame, Sensor
 from firmware_bridge.point_table import TABLE_SUFFIXES, PointTable
@@ -41,10 +42,15 @@ class DataFile:
             self._require("points")
         if self._suffix in IMAGE_SUFFIXES:
             self._require("image")
+        if cfg is not None and self._suffix in (*TABLE_SUFFIXES, *ARRAY_SUFFIXES):
+            self.sensor = Sensor(frame_period_s=Config.read(cfg).frame_period_s)
 
     @property
     def is_picture(self) -> bool:
-        """Whether the file is known to have no frames."""
+        """Whether the file holds an image, which has no frames."""
+        if self._signal is None and self._suffix in ARRAY_SUFFIXES:
+            with naming(self.path):
+                self._signal, _ = standardised(read_array(self.path), None)
         return self._signal == "image"
 
     def take(self) -> Take:
@@ -69,16 +75,16 @@ class DataFile:
         """The file as a long recording: its signal, and its frames as they are read."""
         with naming(self.path):
             if self.is_picture:
-                raise UserError("a picture model reads no frames; give one picture a take.")
+                raise UserError("a picture has no frames to cut; give one take a file.")
             if self._suffix in TABLE_SUFFIXES:
-                table = PointTable(self.path)
+                table = PointTable(self.path, self.sensor.frame_period_s)
                 yield "points", table
                 self.damaged = table.damaged
             elif self._suffix in ARRAY_SUFFIXES:
                 take = Take(*standardised(read_array(self.path), self._signal))
-                yield take.signal, _frames_of(take)
+                yield take.signal, _frames_of(take, self.sensor.frame_period_s)
             else:
-                with firmware_bridge.open_source(str(self.path), self._cfg) as source:
+                with open_source(self.path, self._cfg, needs=self._signal) as source:
                     rest = iter(source)
                     opening = list(islice(rest, _FRAMES_TO_TELL_SIGNAL))
                     yield self._signal or signal_of(opening), chain(opening, rest)
@@ -93,7 +99,7 @@ class DataFile:
         self._signal = signal
 
     def _table_take(self) -> Take:
-        table, parts, points = PointTable(self.path), [], 0
+        table, parts, points = PointTable(self.path, self.sensor.frame_period_s), [], 0
         for block in table.blocks():
             points += len(block.points)
             check_length(round(block.times_s[-1] / DEFAULT_FRAME_PERIOD_S), points)
@@ -113,19 +119,17 @@ def _within_limits(frames: Iterable[Frame]) -> Iterator[Frame]:
         yield frame
 
 
-def _frames_of(take: Take) -> Iterator[Frame]:
-    """An array's frames. Arrays carry no clock, so they run at the default rate."""
-    if take.signal == "image":
-        raise UserError("a 2-dimensional array has no frames; give it as a single take.")
+def _frames_of(take: Take, period_s: float | None) -> Iterator[Frame]:
+    period_s = period_s or DEFAULT_FRAME_PERIOD_S
     if take.signal == "points":
-        ticks = np.round(take.values[:, 0] / DEFAULT_FRAME_PERIOD_S)
+        ticks = np.round(take.values[:, 0] / period_s)
         check_length(int(ticks.max(initial=0)), 0)
         ends = np.searchsorted(ticks, np.arange(1, ticks.max(initial=0) + 1))
         for number, points in enumerate(np.split(take.values[:, 1:], ends)):
-            yield Frame(number, number * DEFAULT_FRAME_PERIOD_S, points)
+            yield Frame(number, number * period_s, points)
         return
     for number, values in enumerate(take.values):
-        frame = Frame(number, number * DEFAULT_FRAME_PERIOD_S)
+        frame = Frame(number, number * period_s)
         if take.signal == "gates":
             frame.gates = values
         else:

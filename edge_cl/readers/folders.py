@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from edge_cl import limits
+from edge_cl.classes import clean_name
 from firmware_bridge.errors import UserError
-
-BACKGROUND = "background"
 
 # Any other file is read, so that data in a form that cannot be read is never left out in silence.
 _NOTE_SUFFIXES = {
@@ -34,15 +33,21 @@ def list_classes(folder: str | Path) -> dict[str, list[Path]]:
     for subfolder in subfolders:
         if subfolder.name.casefold() == "train" and all(e.is_dir() for e in _entries(subfolder)):
             raise UserError(f"{folder} is split into parts; give one part, such as {subfolder}.")
-        name = limits.class_name(subfolder.name)
-        files = classes.setdefault(BACKGROUND if name.casefold() == BACKGROUND else name, [])
-        files.extend(_data_files(subfolder, _MAX_DEPTH))
-        if not files:
-            raise UserError(
-                f"{subfolder} holds no takes (.csv, .npy, .npz, .mat, .h5, pictures or "
-                "recordings); add some, or remove the folder."
-            )
+        files = classes.setdefault(clean_name(subfolder.name), [])
+        files.extend(list_files(subfolder))
     return dict(sorted(classes.items()))
+
+
+def list_files(path: str | Path) -> list[Path]:
+    """The data files of one class, given as a folder or as a single file."""
+    path = Path(path).expanduser()
+    files = list(_data_files(path, _MAX_DEPTH)) if path.is_dir() else [path]
+    if not files:
+        raise UserError(
+            f"{path} holds no takes (.csv, .npy, .npz, .mat, .h5, pictures or recordings); "
+            "add some, or remove the folder."
+        )
+    return files
 
 
 def _entries(folder: Path) -> list[Path]:

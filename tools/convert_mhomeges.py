@@ -1,0 +1,83 @@
+"""Turn the public mHomeGes download into a folder a class.
+
+Data: Liu et al., IMWUT 4(4), 2020; github.com/GestureMan/mHomeGes-dataset (MIT).
+Each of its files, DISTANCE/USER/point_USER_DISTANCE_GESTURE.csv, holds many repetitions. They are
+cut at pauses of a second into OUT/PART/CLASS/userUSER_TAKE.csv, with the rows unchanged.
+
+Example: python tools/convert_mhomeges.py ~/Downloads/mHomeGes-dataset data/mhomeges
+"""
+
+import argparse
+import re
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from rich.progress import track
+
+from firmware_bridge.errors import UserError
+
+GESTURES = ("circle", "clap", "down", "knock", "lift", "pull", "push", "up", "yawn", "z")
+TEST_USERS = ("801", "805", "809", "813", "818")
+PAUSE_FRAMES = 10
+FEWEST_FRAMES = 3
+FEWEST_POINTS = 30
+_NAME = re.compile(rf"point_(\d+)_.*_({'|'.join(GESTURES)})", re.IGNORECASE)
+
+
+def cut(path: Path) -> list[str]:
+    """The text of a table for each repetition. Stray points between them are left out."""
+    try:
+        header, *rows = filter(None, path.read_text(encoding="utf-8-sig").splitlines())
+        frames = np.array([int(row.partition(",")[0]) for row in rows])
+    except ValueError:
+        raise UserError(f"{path} is not an mHomeGes table; download it again.") from None
+    steps = np.diff(frames)
+    cuts = np.flatnonzero((steps < 0) | (steps >= PAUSE_FRAMES)) + 1
+    return [
+        "\n".join([header, *rows[start:end], ""])
+        for start, end in zip([0, *cuts], [*cuts, len(rows)], strict=True)
+        if end - start >= FEWEST_POINTS and len(set(frames[start:end])) >= FEWEST_FRAMES
+    ]
+
+
+def convert(download: Path, out: Path) -> int:
+    """Returns the number of takes written."""
+    recordings = {
+        path: (match[1], match[2].lower())
+        for path in sorted(download.rglob("*.csv"))
+        if (match := _NAME.fullmatch(path.stem))
+    }
+    if not recordings:
+        raise UserError(
+            f"{download} holds no files such as point_805_1.2m_push.csv; "
+            "give the unpacked download."
+        )
+    if out.exists() and any(out.iterdir()):
+        raise UserError(f"{out} is not empty; name a new folder.")
+    written: Counter[tuple[str, str]] = Counter()
+    for path, (user, gesture) in track(recordings.items(), "Converting", transient=True):
+        folder = out / ("test" if user in TEST_USERS else "train") / gesture
+        for table in cut(path):
+            folder.mkdir(parents=True, exist_ok=True)
+            name = f"user{user}_{written[user, gesture]:03}.csv"
+            (folder / name).write_text(table, encoding="utf-8")
+            written[user, gesture] += 1
+    return written.total()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("download", type=Path, help="the unpacked download")
+    parser.add_argument("out", type=Path, help="a new folder")
+    arguments = parser.parse_args()
+    try:
+        print(f"Wrote {convert(arguments.download, arguments.out)} takes to {arguments.out}")
+    except (UserError, OSError) as error:
+        parser.exit(2, f"{error}\n")
+
+
+if __name__ == "__main__":
+    main()
