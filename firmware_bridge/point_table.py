@@ -15,7 +15,7 @@ from firmware_bridge.point_rows import read_rows
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 MAX_FRAME_POINTS = 65_536
-MAX_SPEED_MPS = 100.0
+MAX_SPEED_MPS = 75.0
 POINT_LIMITS = np.array([*[MAX_DISTANCE_M] * 3, MAX_SPEED_MPS, 1e30])
 """The largest size of each column of a point that is not garbage."""
 _RESTART_PAUSE_S = 2.0

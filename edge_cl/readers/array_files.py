@@ -109,7 +109,7 @@ def _read_matlab(path: Path) -> NDArray[Any]:
     }
     name = _only_array({name: shape for name, (shape, _) in numeric.items()})
     check_array_size(*numeric[name])
-    values: NDArray[Any] = matlab.loadmat(path, variable_names=[name])[name]
+    values: NDArray[Any] = np.asarray(matlab.loadmat(path, variable_names=[name])[name])
     # MATLAB stores whole-numbered doubles as small integers, which would pass for an 8-bit image.
     return values.astype(np.float32) if values.itemsize < numeric[name][1] else values
 

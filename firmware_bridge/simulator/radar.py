@@ -10,7 +10,7 @@ from firmware_bridge.simulator.body import Track
 
 DOPPLER_BINS = 32
 RANGE_BINS = 64
-_ROOM = np.array([[-2.5, 0.5, -1.0], [2.5, 3.7, 1.2]])
+_ROOM = ((-2.5, 0.5, -1.0), (2.5, 3.7, 1.2))  # opposite corners, in m
 _ANGLE_NOISE_RAD = np.array([0.035, 0.06])  # azimuth, elevation
 _NOTICED_MPS = 0.3
 _FALSE_ALARMS = 0.03

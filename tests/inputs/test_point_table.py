@@ -210,6 +210,6 @@ def test_real_recordings(shared_data):
     everyday = PointTable(shared_data("mhomeges") / "everyday" / "test" / "user818.csv")
     frames = list(everyday)
     points = np.concatenate([frame.points for frame in frames])
-    assert (len(frames), everyday.damaged) == (5153, 1)
-    assert sum(not len(frame.points) for frame in frames) == 3013 + 1
+    assert (len(frames), everyday.damaged) == (5153, 2)
+    assert sum(not len(frame.points) for frame in frames) == 3013 + 2
     assert np.abs(points[:, :4]).max() < 6
