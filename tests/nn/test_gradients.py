@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from edge_cl.nn.blueprint import Blueprint, LayerSpec
+from edge_cl.nn.fisher import fisher_diagonal
 from edge_cl.nn.losses import CrossEntropy, one_hot, softmax
 from edge_cl.nn.network import Backprop, Network
+from edge_cl.nn.vae import Vae, VaeLoss, starting_vae, vae_geometries
 
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
@@ -86,3 +88,44 @@ def test_cross_entropy_with_every_option(mask_rows):
     expected.backward()
     assert loss == pytest.approx(expected.item(), rel=1e-5)
     np.testing.assert_allclose(errors, z.grad, atol=1e-6)
+
+
+@pytest.mark.parametrize("stack", ["head alone", "dense", "deep"])
+def test_fisher_is_that_of_each_take_and_class(stack):
+    network, latents, _ = random_case(STACKS[stack], takes=35)
+    logits, weights = torch_logits(network, latents)
+    expected = dict.fromkeys(weights, 0)
+    for log_p in F.log_softmax(logits[:, [0, 2, 3]], dim=1).flatten():
+        gradients = torch.autograd.grad(log_p, list(weights.values()), retain_graph=True)
+        for name, gradient in zip(weights, gradients, strict=True):
+            expected[name] += log_p.detach().exp() * gradient**2 / len(latents)
+
+    fisher = fisher_diagonal(network, latents, np.array([True, False, True, True]))
+    for name, values in Network(network.blueprint, fisher).weights().items():
+        np.testing.assert_allclose(values, expected[name], rtol=1e-3, atol=1e-8, err_msg=name)
+
+
+def test_vae():
+    rng = np.random.default_rng(0)
+    latents = rng.integers(0, 256, (5, 12), dtype=np.uint8)
+    centres, weights = rng.standard_normal((5, 3), np.float32), rng.random(5, np.float32)
+    geometries = vae_geometries(12, 7, 3)
+    vae = Vae(geometries, starting_vae(geometries, latents, rng), np.random.default_rng(1))
+    outputs = vae.forward(latents)
+    errors = np.zeros_like(outputs)
+    loss = VaeLoss(latents, centres, weights).add_errors(outputs, errors)
+    vae.backward(errors)
+
+    m = [torch.tensor(layer.matrix, requires_grad=True) for layer in vae.layers]
+    x = torch.tensor(latents) / 255
+    mean, log_variance = (F.relu(x @ m[0][:-1] + m[0][-1]) @ m[1][:-1] + m[1][-1]).chunk(2, dim=1)
+    posterior = torch.distributions.Normal(mean, (log_variance / 2).exp())
+    noise = torch.tensor(np.random.default_rng(1).standard_normal((5, 3), np.float32))
+    logits = F.relu((mean + posterior.scale * noise) @ m[2][:-1] + m[2][-1]) @ m[3][:-1] + m[3][-1]
+    prior = torch.distributions.Normal(torch.tensor(centres), 1)
+    each = F.binary_cross_entropy_with_logits(logits, x, reduction="none").sum(dim=1)
+    each = each + torch.distributions.kl_divergence(posterior, prior).sum(dim=1)
+    expected = (each * torch.tensor(weights)).mean()
+    expected.backward()
+    assert loss == pytest.approx(expected.item(), rel=1e-5)
+    np.testing.assert_allclose(vae.gradient, torch.cat([p.grad.flatten() for p in m]), atol=1e-5)
