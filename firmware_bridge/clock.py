@@ -14,7 +14,6 @@ class Clock:
         self._period_s = frame_period_s or DEFAULT_FRAME_PERIOD_S
         self._longest_step = _LONGEST_GAP_S / self._period_s
         self._ticks = 0
-        self._start_s = 0.0
         self._number: int | None = None
 
     def stamp(self, frames: Iterable[Frame]) -> None:
@@ -24,14 +23,12 @@ class Clock:
                 step = frame.number - self._number  # 0 between the subframes of one frame
                 self._ticks += step if 0 <= step <= self._longest_step else 1
             self._number = frame.number
-            frame.time_s = self._start_s + self._ticks * self._period_s
+            frame.time_s = self._ticks * self._period_s
 
-    def resumed(self, gap_s: float, frame_period_s: float | None) -> "Clock":
-        """A clock for a new connection, whose first frame comes `gap_s` after the last one."""
-        clock = Clock(frame_period_s)
-        gap_s = max(1, round(gap_s / self._period_s)) * self._period_s
-        clock._start_s = self._start_s + self._ticks * self._period_s + gap_s
-        return clock
+    def pause(self, gap_s: float) -> None:
+        """The next frame comes `gap_s` after the last one, whatever its counter says."""
+        self._ticks += max(1, round(gap_s / self._period_s))
+        self._number = None
 
 
 def round_period(measured_s: float) -> float:

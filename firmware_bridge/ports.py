@@ -93,7 +93,7 @@ def siblings(path: str) -> list[str]:
     named = Path(path)
     if _INTERFACE.search(named.name):  # udev's names differ only in the interface number
         device = _INTERFACE.sub("", named.name)
-        others = (other for other in named.parent.iterdir() if other.name != named.name)
+        others = (other for other in named.parent.glob("*-if*") if other.name != named.name)
         return sorted(str(other) for other in others if _INTERFACE.sub("", other.name) == device)
     devices = {
         port.device: (port.vid, port.pid, port.serial_number, (port.location or "").split(":")[0])

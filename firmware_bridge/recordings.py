@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from firmware_bridge.point_table import TABLE_SUFFIXES, PointTable
 from firmware_bridge.sidecar import read_sidecar
 from firmware_bridge.source import Health, Source
 
+NOT_RAW_SUFFIXES = (*TABLE_SUFFIXES, ".npy")
 _CHUNK_BYTES = 1 << 18
 _HEAD_BYTES = 4 * MAX_FRAME_BYTES
 _HEAD_FRAMES = 100
@@ -79,8 +80,9 @@ class RawRecording(Recording):
         self.problem: str | None = None
         if head := self._head():
             self.sensor = self.board.describe(head, path)
-        if sidecar and self.sensor.frame_period_s is None:
-            self.sensor = replace(self.sensor, frame_period_s=sidecar.sensor.frame_period_s)
+        if sidecar:
+            unknown = (name for name, value in asdict(self.sensor).items() if value is None)
+            self.sensor = replace(self.sensor, **{n: getattr(sidecar.sensor, n) for n in unknown})
 
     def require(self, signal: str) -> None:
         try:
@@ -176,7 +178,7 @@ def open_recording(path: Path, cfg: str | Path | None = None) -> Recording:
             raise UserError(f"{path} looks like a port; put the board first, as in ti:{path}.")
         raise UserError(f"{path} {what}; give a recording, `sim` or BOARD:PORT.")
     suffix = path.suffix.lower()
-    if suffix not in (*TABLE_SUFFIXES, ".npy"):
+    if suffix not in NOT_RAW_SUFFIXES:
         return RawRecording(path, cfg)
     period_s = None
     if cfg is not None:

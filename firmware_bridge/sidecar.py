@@ -1,7 +1,7 @@
 """The small JSON file beside a raw recording that keeps the settings the bytes do not show."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 
 from firmware_bridge.errors import UserError
@@ -33,8 +33,11 @@ def read_sidecar(recording: Path) -> Sidecar | None:
         with path.open(encoding="utf-8-sig") as file:
             fields = json.loads(file.read(_MAX_BYTES))
         sidecar = Sidecar(Sensor(**fields["sensor"]), fields["settings"])
-        period_s = sidecar.sensor.frame_period_s
-        if not isinstance(sidecar.settings, str | None) or not 1e-4 < (period_s or 1) < 3600:
+        board, chip, firmware, *numbers = astuple(sidecar.sensor)
+        texts = (board, chip, firmware, sidecar.settings)
+        if not all(isinstance(text, str | None) for text in texts):
+            raise TypeError
+        if not all(number is None or 1e-4 < number < 3600 for number in numbers):
             raise ValueError
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise UserError(

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from firmware_bridge.frames import DEFAULT_FRAME_PERIOD_S
+from firmware_bridge.frames import DEFAULT_FRAME_PERIOD_S, Frame
 from firmware_bridge.recordings import RawRecording, open_recording
 
 _PROGRESS_FRAMES = 1000
@@ -22,18 +22,16 @@ def summarise(
     counter skips, damaged ones among them. `problem` is None unless the frames cannot be used.
     """
     frames = points = missing = 0
-    seconds, number = 0.0, None
+    last: Frame | None = None
     signals: set[str] = set()
     with open_recording(Path(path), cfg) as recording:
+        period_s = recording.sensor.frame_period_s or DEFAULT_FRAME_PERIOD_S
         for frame in recording:
             frames += 1
             points += len(frame.points)
-            if number is not None and frame.time_s > seconds:
-                steps = (frame.time_s - seconds) / (
-                    recording.sensor.frame_period_s or DEFAULT_FRAME_PERIOD_S
-                )
-                missing += max(0, min(frame.number - number, round(steps)) - 1)
-            seconds, number = frame.time_s, frame.number
+            if last is not None and frame.number > last.number + 1:
+                missing += max(0, round((frame.time_s - last.time_s) / period_s) - 1)
+            last = frame
             if frame.range_doppler is not None:
                 signals.add("range-doppler")
             if frame.gates is not None:
@@ -48,7 +46,7 @@ def summarise(
         "points": points,
         "damaged": recording.health.damaged,
         "missing": missing,
-        "seconds": round(seconds, 3),
+        "seconds": round(last.time_s + period_s, 3) if last else 0.0,
         "signals": sorted(signals | ({"points"} if points else set())),
         "sensor": asdict(recording.sensor),
         "problem": problem,

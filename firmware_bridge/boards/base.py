@@ -57,10 +57,12 @@ class Decoder(ABC):
             plausible = self.header_bytes <= size <= MAX_FRAME_BYTES
             if following < 0 and plausible and not last and self._undecided(buffer, start + size):
                 break
+            done = start + len(magic)
             if plausible and size <= room and (frame := self.parse(buffer[start : start + size])):
                 frames.append(frame)
+                done = start + size
             self.packets += 1
-            done, start = start + len(magic), following
+            start = following
         self.pending = buffer[start if start >= 0 else max(done, len(buffer) - len(magic) + 1) :]
         self.damaged += self.packets - packets - len(frames) - (self.foreign - foreign)
         return frames
@@ -82,10 +84,13 @@ class Board(ABC):
     """The rates that it can be set to, the usual one first."""
     signals: ClassVar[tuple[str, ...]]
     """What it can send, of `points`, `range-doppler` and `gates`."""
+    if_silent: ClassVar[str] = "check its power and that its TX pin goes to the port's RX"
 
     def __init__(self) -> None:
         self.settings: str | None = None
         """The configuration as text, which a recording keeps."""
+        self.frame_period_s: float | None = None
+        """If the configuration sets it."""
 
     @abstractmethod
     def decoder(self) -> Decoder:

@@ -57,8 +57,8 @@ class Ld2410(Board):
         super().require(signal)
         if frames and all(frame.gates is None for frame in frames):
             raise UserError(
-                "The LD2410's reports hold no gate energies, as engineering mode was off; "
-                "record it again with `edge-cl record`, which switches it on."
+                "The LD2410's reports hold no gate energies, as engineering mode is off; "
+                "wire the board's RX pin too, so that edge-cl can switch it on."
             )
 
     def needs_restart(self, frame: Frame) -> bool:

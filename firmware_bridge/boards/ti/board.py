@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,24 +11,29 @@ from serial import Serial
 from firmware_bridge.boards.base import Board, Decoder
 from firmware_bridge.boards.ti import inference
 from firmware_bridge.boards.ti.config import Config
+from firmware_bridge.boards.ti.console import find_console, no_console
 from firmware_bridge.boards.ti.decoder import ASSUMED_DOPPLER_STEP_MPS, MAGIC, TiDecoder
 from firmware_bridge.errors import UserError, caution
 from firmware_bridge.frames import Frame, Sensor
-from firmware_bridge.ports import Wiring
+from firmware_bridge.ports import Wiring, listen, open_port
 
 _COMPARED = {"frame_period_s": "frame period", "range_step_m": "range step",
              "doppler_step_mps": "Doppler step"}  # fmt: skip
 _FOLDERS_SEARCHED = 3
 _COARSE_DOPPLER_MPS = 1.0
+_LISTEN_S = 1.2
+_LINK_SHARE = 0.965  # the boards report 11.25 µs a byte at 921,600 baud
 
 
 class TiBoard(Board):
     name, magic, signals = "ti", MAGIC, ("points", "range-doppler")
     bauds = (921_600, 1_250_000, 115_200, 1_843_200, 3_125_000)
+    if_silent = "press its reset button, and check that it runs TI's out-of-box demo"
 
     def __init__(self) -> None:
         super().__init__()
         self.config: Config | None = None
+        self._found_running = False
 
     def decoder(self) -> Decoder:
         return TiDecoder(self.config.axes if self.config else ())
@@ -84,16 +89,39 @@ class TiBoard(Board):
         if (
             header[14:16] == b"\x0a\x00" and header[18:20] != b"\x0a\x00"
         ):  # the platform comes early
-            return "runs TI's Sense-and-Direct lab, which cannot be read; flash the out-of-box demo"
+            return "comes from TI's Sense-and-Direct lab, which cannot be read; flash another demo"
         return None
 
     @contextmanager
     def connect(self, wiring: Wiring) -> Iterator[Serial]:
-        with super().connect(wiring) as port:
+        """Send the .cfg. With none, listen to a running board, or start it with a shipped one."""
+        config = self.config
+        baud = wiring.baud or (config and config.baud) or self.bauds[0]
+        if config and config.bytes_per_s() > (capacity := baud / 10 * _LINK_SHARE):
+            raise UserError(
+                f"{config.name} asks for {config.bytes_per_s() / 1e3:.0f} kB/s, but {baud} baud "
+                f"carries {capacity / 1e3:.0f}; switch off maps in guiMonitor or slow frameCfg."
+            )
+        with open_port(wiring.port, baud) as port, ExitStack() as stack:
+            if config is None and listen(port, _LISTEN_S, until=MAGIC).strip(b"\0"):
+                self._found_running = True
+            elif config is None and self._found_running:
+                raise UserError(
+                    "The board has stopped, and its settings are not known; "
+                    "pass --cfg, so that it can be started again."
+                )
+            elif console := stack.enter_context(find_console(wiring, port, config)):
+                self._use(config := config or console.shipped_config())
+                stack.enter_context(console.running(config, port))
+            elif config and MAGIC in listen(port, _LISTEN_S + config.frame_period_s, until=MAGIC):
+                caution(f"No command port answers, so {config.name} is read but not sent.")
+            else:
+                raise no_console(wiring, port)
             yield port
 
     def _use(self, config: Config) -> None:
         self.config, self.settings = config, config.text
+        self.frame_period_s = config.frame_period_s
         if config.axes and (step_mps := config.axes[0].doppler_step_mps) > _COARSE_DOPPLER_MPS:
             caution(
                 f"{config.name} resolves speed in steps of {step_mps:.1f} m/s, so gestures will "
