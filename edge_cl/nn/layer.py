@@ -75,23 +75,29 @@ class Layer:
         height, width, _ = geometry.inputs
         self._count = count
         self._input_shape = (count, *geometry.inputs)
-        self._columns = np.empty((count * height * width, geometry.matrix[0]), np.float32)
-        self._sums, self._deltas = np.empty((2, len(self._columns), geometry.channels), np.float32)
+        rows = count * height * width
+        self._sums, self._deltas = np.empty((2, rows, geometry.channels), np.float32)
         self._sum_maps = self._sums.reshape(count, height, width, geometry.channels)
         self._delta_maps = self._deltas.reshape(self._sum_maps.shape)
         self._outputs = np.empty((count, *geometry.outputs), np.float32)
+        self._allocate_product(count)
+
+    def _allocate_product(self, count: int) -> None:
+        self._columns = np.empty((len(self._sums), len(self.matrix)), np.float32)
         self._column_errors: Floats | None = None
+
+    def _write_sums(self, inputs: NDArray[Any]) -> None:
+        im2col(inputs.reshape(self._input_shape), self._scale, *self.geometry.kernel, self._columns)
+        np.matmul(self._columns, self.matrix, out=self._sums)
 
     def forward(self, inputs: NDArray[Any]) -> Floats:
         """Contiguous uint8 or float32 inputs to (N, H, W, channels), or (N, channels) if linear."""
         if len(inputs) != self._count:
             self._allocate(len(inputs))
-        geometry = self.geometry
-        im2col(inputs.reshape(self._input_shape), self._scale, *geometry.kernel, self._columns)
-        np.matmul(self._columns, self.matrix, out=self._sums)
-        if not geometry.relu:
+        self._write_sums(inputs)
+        if not self.geometry.relu:
             return self._sums
-        relu_pool(self._sum_maps, *geometry.pool, self._outputs)
+        relu_pool(self._sum_maps, *self.geometry.pool, self._outputs)
         return self._outputs
 
     def backward(self, errors: Floats) -> None:

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from edge_cl.nn.blueprint import Blueprint
 from edge_cl.nn.kernels import Floats
 from edge_cl.nn.layer import Geometry, Layer, matrices
+from edge_cl.nn.winograd import WinogradLayer, pays
 
 Inputs = NDArray[Any]
 """(N, H, W, channels): uint8 latents, or float32 in the same steps (mixed or jittered ones)."""
 
+BATCHED = 16
 CHUNK = 32
 """Takes predicted at once, few enough for their columns to stay in the cache."""
 
@@ -93,22 +95,25 @@ class Network:
         """The output layer as a network over `features`. It shares this one's parameters."""
         return Network(Blueprint((1, 1, self.feature_count), 1.0), self.parameters[self.shared :])
 
-    def layers(self) -> list[Layer]:
-        """Every layer, the head last, with buffers of its own."""
+    def layers(self, batched: bool = False) -> list[Layer]:
+        """Every layer, the head last, with buffers of its own. `batched` ones suit many takes."""
         scales = [self.blueprint.latent_scale] + [1.0] * len(self.hidden)
-        return [Layer(*parts) for parts in zip(self.geometries, self.matrices, scales, strict=True)]
+        return [
+            (WinogradLayer if batched and pays(geometry) else Layer)(geometry, matrix, scale)
+            for geometry, matrix, scale in zip(self.geometries, self.matrices, scales, strict=True)
+        ]
 
     def features(self, inputs: Inputs) -> Floats:
         """(N, features): what the output layer sees, flattened from (H, W, channels)."""
         if not self.hidden:
             flat = inputs.reshape(len(inputs), self.feature_count)
             return np.multiply(flat, self.blueprint.latent_scale, dtype=np.float32)
-        layers = self.layers()[:-1]
+        layers = self.layers(len(inputs) >= BATCHED)[:-1]
         return in_chunks(lambda chunk: forward(layers, chunk), inputs, self.feature_count)
 
     def logits(self, inputs: Inputs) -> Floats:
         """(N, classes)."""
-        layers = self.layers()
+        layers = self.layers(len(inputs) >= BATCHED)
         return in_chunks(lambda chunk: forward(layers, chunk), inputs, self.classes)
 
     def weights(self) -> dict[str, Floats]:
@@ -141,7 +146,7 @@ class Backprop:
     def __init__(self, network: Network) -> None:
         self.parameters = network.parameters
         self.gradient = np.zeros_like(network.parameters)
-        self._layers = network.layers()
+        self._layers = network.layers(batched=True)
         self._gradients = network.matrices_of(self.gradient)
 
     def forward(self, inputs: Inputs) -> Floats:

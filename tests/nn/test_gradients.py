@@ -8,6 +8,7 @@ from edge_cl.nn.fisher import fisher_diagonal
 from edge_cl.nn.losses import CrossEntropy, one_hot, softmax
 from edge_cl.nn.network import Backprop, Network
 from edge_cl.nn.vae import Vae, VaeLoss, starting_vae, vae_geometries
+from edge_cl.nn.winograd import WinogradLayer
 
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
@@ -19,6 +20,12 @@ STACKS = {
     "3x3": (LayerSpec("conv", 6),),
     "1x3 pooled": (LayerSpec("conv", 6, (1, 3), (1, 2)),),
     "wider than the map": (LayerSpec("conv", 3, (1, 1)), LayerSpec("conv", 4, (7, 13))),
+    "small maps": (
+        LayerSpec("conv", 4, (1, 1), (1, 2)),
+        LayerSpec("conv", 6),
+        LayerSpec("conv", 5, (3, 1), (2, 1)),
+        LayerSpec("conv", 3, (5, 3)),
+    ),
     "deep": (
         LayerSpec("conv", 5, (3, 1)),
         LayerSpec("conv", 7, (5, 3), (2, 2)),
@@ -68,6 +75,24 @@ def test_logits_and_gradients(stack, dtype):
     np.testing.assert_allclose(network.logits(latents), expected.detach(), atol=2e-5)
     for name, gradient in Network(network.blueprint, model.gradient).weights().items():
         np.testing.assert_allclose(gradient, weights[name].grad, atol=1e-5, err_msg=name)
+
+
+def test_the_default_last_layers_with_fewer_multiplications():
+    rng = np.random.default_rng(0)
+    network = Network(Blueprint((4, 4, 128), 0.02, (LayerSpec("conv", 64),))).grown(10)
+    network.head[:] = rng.normal(0, 0.03, network.head.shape)
+    latents = rng.integers(0, 256, (32, 4, 4, 128), dtype=np.uint8)
+    errors = rng.standard_normal((32, 10), np.float32)
+    expected, weights = torch_logits(network, latents)
+    expected.backward(torch.tensor(errors))
+    assert isinstance(network.layers(batched=True)[0], WinogradLayer)
+
+    model = Backprop(network)
+    np.testing.assert_allclose(model.forward(latents), expected.detach(), atol=3e-5)
+    model.backward(errors)
+    for name, gradient in Network(network.blueprint, model.gradient).weights().items():
+        exact = weights[name].grad.numpy()
+        assert np.abs(gradient - exact).max() < 1e-4 * np.abs(exact).max(), name
 
 
 @pytest.mark.parametrize("mask_rows", [1, 5])
