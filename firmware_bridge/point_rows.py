@@ -88,7 +88,7 @@ def _parse_irregular(lines: list[str], columns: Columns, lines_read: int) -> NDA
     marks: set[str] = set()
     places = list(columns.positions.values())
     for index, line in enumerate(lines):
-        cells = split_row(line, columns.delimiter)
+        cells = split_row(line, columns.delimiter) if line.strip(columns.delimiter) else []
         if not any(cells) or cells == columns.header or line.startswith("# "):
             continue
         where = f"line {lines_read + index + 1}"

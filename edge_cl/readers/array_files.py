@@ -1,5 +1,6 @@
 """The one array in a numpy, MATLAB or HDF5 file. Its size is checked before it is read."""
 
+import io
 import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -13,6 +14,7 @@ from edge_cl import extras
 from edge_cl.limits import check_array_size
 from firmware_bridge.errors import UserError
 
+_NPY_HEADER_BYTES = 4096
 _MATLAB_BYTES = {"logical": 1, "single": 4, "double": 8} | {
     f"{sign}int{8 * size}": size for sign in ("", "u") for size in (1, 2, 4, 8)
 }
@@ -43,6 +45,7 @@ def _only_array(shapes: Mapping[str, tuple[int, ...]]) -> str:
 
 
 def _npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    file = io.BytesIO(file.read(_NPY_HEADER_BYTES))  # numpy trusts the length that it declares
     first_version = npy.read_magic(file) == (1, 0)
     read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
     shape, _, dtype = read_header(file)

@@ -79,6 +79,8 @@ def standardised(data: Any, signal: Signal | None) -> tuple[Signal, NDArray[Any]
         return signal, _points(values if is_take else _timed(values))
     if not values.size:
         raise UserError("the array is empty; record it again.")
+    if signal == "image" and values.dtype.kind == "i" and 0 <= values.min() <= values.max() < 256:
+        values = values.astype(np.uint8)  # 8-bit pixels that passed through a list or astype(int)
     return signal, _finite(values)
 
 
@@ -129,6 +131,9 @@ def _laid_out(values: NDArray[Any], signal: Signal) -> NDArray[Any]:
     else:
         cells = math.prod(values.shape[1:])
         limits.require_at_most(cells, limits.MAX_FRAME_CELLS, "cells in a frame", "crop the maps")
+    if signal != "points":
+        axis = max(values.shape[-2:])
+        limits.require_at_most(axis, limits.MAX_AXIS_BINS, "bins along an axis", "crop it")
     return values
 
 

@@ -122,6 +122,9 @@ def test_huge_arrays_are_refused_by_their_headers(tmp_path):
     (tmp_path / "a.npy").write_bytes(npy_header((10**6, 10**6, 10**9)))
     with zipfile.ZipFile(tmp_path / "a.npz", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.npy", npy_header((2000, 512, 512)) + bytes(30_000_000))
+    with zipfile.ZipFile(tmp_path / "b.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.npy", b"\x93NUMPY\2\0\xff\xff\xff\xff" + bytes(30_000_000))
+    refused_cheaply(tmp_path / "b.npz", "not a whole")
     refused_cheaply(tmp_path / "a.npy", "over the limit")
     refused_cheaply(tmp_path / "a.npz", "over the limit")
 
@@ -150,6 +153,7 @@ def test_hdf5_that_is_huge_or_points_at_other_files(tmp_path):
         (MAPS[None], "is not range-doppler"),
         (np.ones((20_001, 2, 2), np.uint8), "frames in a take"),
         (np.ones((1, 2049, 2048), np.uint8), "cells in a frame"),
+        (np.ones((1, 40_000), np.uint8), "along an axis"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -180,7 +184,7 @@ def test_the_shape_or_the_model_tells_the_signal():
     assert as_take(GREY).signal == "image"
     same(as_take(MAPS[:, 0]).values, MAPS[:, :1])
     same(as_take(np.dstack([GREY] * 3), "image").values, GREY)
-    same(as_take(GREY.tolist()).values, GREY.astype(np.float32))
+    same(as_take(GREY.tolist()).values, GREY)
     same(as_take(MAPS[:, :, 0], "gates").values, MAPS[:, :, 0])
     with pytest.raises(UserError, match="is not points data"):
         as_take(MAPS, "points")
