@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from firmware_bridge.errors import UserError
+from firmware_bridge.errors import UserError, caution
 
 # Spellings in lower case without punctuation. Where a table has several, the first one wins.
 _NAMES = {
@@ -98,4 +98,8 @@ def _choose(found: list[tuple[str, int, int, str]], delimiter: str, header: list
                 f"column {header[positions[quantity]]!r} is in {unit!r}; "
                 f"give it in one of {', '.join(_UNITS[quantity])}."
             )
+    unused = [cell for at, cell in enumerate(header) if cell and at not in positions.values()]
+    for quantity in ("z", "intensity"):
+        if unused and quantity not in positions:
+            caution(f"A table has no {quantity}; if one of {unused[:8]} is that, rename it.")
     return Columns(delimiter, header, positions, units)

@@ -144,6 +144,11 @@ def test_z_and_intensity_are_optional(saved, blank_columns):
     np.testing.assert_allclose(DataFile(saved(text)).take().values, expected, atol=1e-6)
 
 
+def test_a_column_that_may_be_misnamed_is_pointed_out(saved, caplog):
+    DataFile(saved(CLEAN.replace("Z", "Elevation"))).take()
+    assert "no z; if one of ['# Obj', 'Elevation']" in caplog.text
+
+
 def test_skipped_numbers_are_empty_frames(saved):
     frames = list(PointTable(saved(CLEAN), frame_period_s=0.05))
     assert [(f.number, len(f.points)) for f in frames] == list(enumerate([2, 1, 0, 0, 1], 1007))

@@ -1,0 +1,32 @@
+import subprocess
+import sys
+
+import pytest
+
+from edge_cl import Learner
+from firmware_bridge.simulator import GESTURES
+
+
+def test_the_default_keeps_what_fine_tuning_forgets(cli, tmp_path):
+    record = cli("demo", "--json", "--out", tmp_path / "demo.ecl").json
+    assert record["simulated"] is True
+    assert record["accuracy"] > 0.9
+    assert record["lessons"][0]["strategies"]["finetune"]["accuracy"] > 0.9
+    assert record["strategies"]["finetune"]["accuracy"] < 0.4
+    assert Learner.open(tmp_path / "demo.ecl").classes == list(GESTURES)
+    assert "already exists" in cli("demo", "--out", tmp_path / "demo.ecl").refusal
+
+
+@pytest.mark.process
+def test_it_needs_no_torch_and_says_that_it_is_simulated(tmp_path):
+    script = (
+        "import sys; sys.modules.update(torch=None, onnx=None, scipy=None, matplotlib=None);"
+        "from edge_cl.cli.app import run; sys.exit(run(['demo', '--seed', '1']))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, cwd=tmp_path, check=False
+    )
+    assert done.returncode == 0, done.stderr
+    assert "Simulated accuracy" in done.stdout
+    assert "edge-cl still knows 10" in done.stdout
+    assert not list(tmp_path.iterdir())
