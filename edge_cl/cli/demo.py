@@ -41,8 +41,8 @@ def demo(
 
     say(
         "The radar, the people and all figures below are simulated.",
-        f"Teaching {sum(map(len, show.LESSONS))} gestures in turn, from {show.TAKES_A_LESSON} takes each, "
-        f"and testing on {len(show.STRANGERS)} other people.",
+        f"Teaching {sum(map(len, show.LESSONS))} gestures in turn, from {show.TAKES_A_LESSON} "
+        f"takes each, and testing on {len(show.STRANGERS)} other people.",
         "",
     )
     stages = []
