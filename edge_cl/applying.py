@@ -56,7 +56,7 @@ def _learn(model: Model, change: Change) -> tuple[Model, Strategy]:
     sensor = details["sensor"] | model.settings.get("sensor", {})
     model = replace(
         model,
-        classes=after_lesson(model.classes, counts, task, details["kind"]),
+        classes=after_lesson(model.classes, counts, task, details["kind"], change.step.id),
         tasks=model.tasks if task in model.tasks else (*model.tasks, task),
         settings=model.settings | ({"sensor": sensor} if sensor else {}),
     )

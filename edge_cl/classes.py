@@ -21,6 +21,8 @@ class KnownClass:
     """An event, such as a swipe, is reported once; a state, such as walking, when it changes."""
     takes: int = 0
     """How many takes it has learned from, over all lessons."""
+    origin: str = ""
+    """The step that made it and its first name. Two devices' classes are one if they share it."""
 
 
 def clean_name(name: object) -> str:
@@ -40,14 +42,19 @@ def number_of(name: str, classes: Sequence[KnownClass]) -> int:
 
 
 def after_lesson(
-    classes: Sequence[KnownClass], takes: dict[str, int], task: str, kind: Kind | None
+    classes: Sequence[KnownClass],
+    takes: dict[str, int],
+    task: str,
+    kind: Kind | None,
+    step_id: str = "",
 ) -> tuple[KnownClass, ...]:
     """The classes once a lesson has brought so many `takes` of each name. New ones come last."""
     if kind not in (None, *get_args(Kind)):
         raise UserError(f"{kind!r} is not a kind of class; use event or state.")
     by_name = {known.name: known for known in classes}
     for name, count in takes.items():
-        known = by_name.get(name, KnownClass(clean_name(name), task, kind or "event"))
+        new = KnownClass(clean_name(name), task, kind or "event", origin=f"{step_id}/{name}")
+        known = by_name.get(name, new)
         if known.task != task:
             raise UserError(
                 f"{name!r} is a class of the task {known.task!r}, not of {task!r}; "

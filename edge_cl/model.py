@@ -106,6 +106,10 @@ class Model:
         """The strategy that gives this model's scores. Do not teach it."""
         return self.new_strategy()
 
+    def require_classes(self) -> None:
+        if not self.classes:
+            raise UserError("The model knows no classes yet; teach it with `edge-cl learn`.")
+
     def maps(self, takes: Sequence[Take]) -> Maps:
         return self.pretrained.encoder.encode([self.scene.apply(take) for take in takes])
 
@@ -114,14 +118,14 @@ class Model:
 
     def scores_of_latents(self, latents: Latents) -> NDArray[np.float32]:
         """(N, classes) logits, comparable within a task, for N of 1 or more."""
-        if not self.classes:
-            raise UserError("The model knows no classes yet; teach it with `edge-cl learn`.")
+        self.require_classes()
         return np.concatenate([self.strategy.scores(batch) for batch in _batches(latents)])
 
     def scores_of_maps(self, maps: Maps) -> NDArray[np.float32]:
         return self.scores_of_latents(self.pretrained.trunk.latents(maps))
 
     def scores(self, takes: Sequence[Take]) -> NDArray[np.float32]:
+        self.require_classes()
         check_finite(takes)
         return np.concatenate([self.scores_of_latents(self.latents(b)) for b in _batches(takes)])
 

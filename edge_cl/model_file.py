@@ -71,6 +71,7 @@ class ModelFile:
         *,
         overwrite: bool = False,
         compact: bool = False,
+        changes: Sequence[Change] = (),
     ) -> "ModelFile":
         """A new file of one version. A compact one is compressed, and slower to open."""
         file = cls(path)
@@ -79,7 +80,7 @@ class ModelFile:
                 with transaction(draft, write=True, create=True) as db:
                     for statement in _SCHEMA:
                         db.execute(statement)
-                    Contents(file, db).append(model, "create", description, compact=compact)
+                    Contents(file, db).append(model, "create", description, changes, compact)
             except UserError as error:
                 raise UserError(str(error).replace(str(draft), str(file.path))) from None
             # SQLite would roll what a crash left of the old file back into the new one.

@@ -7,33 +7,20 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edge_cl.change import Change
 from edge_cl.classes import BACKGROUND
-from edge_cl.strategies.base import Latents
+from edge_cl.likeness import double_of
+from edge_cl.regression import MIN_TAKES_TO_JUDGE, Regression, regression, spread
+from edge_cl.strategies.base import Labels, Latents
 from firmware_bridge.errors import UserError
 
 if TYPE_CHECKING:
     from edge_cl.model import Model
 
-SAMPLE_TAKES = 64  # scoring the whole memory twice would take longer than the lesson
-SUSPECT_DROP = 0.25
-WRECKED_CLASS_DROP = 0.5
-WRECKED_MEAN_DROP = 0.2
-MIN_TAKES_TO_JUDGE = 5
-CURE = "Nothing was changed; check the takes and their labels, or add --force."
-
-
-@dataclass(frozen=True)
-class Regression:
-    """Mean recall of the old classes on their stored takes, from 0 to 1."""
-
-    before: float
-    after: float
-    takes: int
-    per_class: dict[str, tuple[float, float]]
-    """Each class's recall before and after."""
+LESSON_SAMPLE_TAKES, MOST_A_CLASS, FEWEST_A_CLASS = 400, 100, 10
+MIN_OWN_RECALL = 0.5
+MAX_CONFUSION = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +64,17 @@ class Report:
             )
         else:
             lines.append("Old classes: not checked, as no takes of them are stored.")
-        return lines + [f"Forced, although: {fault}" for fault in self.faults]
+        return lines + [f"Forced, although {fault}." for fault in self.faults]
 
 
 class LessonRefused(UserError):
     """A lesson that would do harm. `force=True` overrides it."""
 
     def __init__(self, report: Report) -> None:
-        super().__init__(f"Lesson refused: {report.faults[0]} {CURE}")
+        super().__init__(
+            f"Lesson refused, as {report.faults[0]}; nothing was changed. "
+            "Check the takes and their labels, or add --force."
+        )
         self.report = report
 
 
@@ -96,55 +86,49 @@ def listed(names: tuple[str, ...] | list[str], most: int = 6) -> str:
 def review(before: Model, after: Model, change: Change) -> Report:
     names, known = change.step.names, set(before.names)
     stored = before.strategy.stored_takes() if before.classes else None
-    regression, faults = None, []
-    if stored is not None and len(stored[1]):
-        regression = _regression(before, after, *stored)
-        faults += _wreckage(regression, np.bincount(stored[1]), before.names)
+    check = regression(before, after, *stored) if stored else None
+    faults = (
+        [] if change.details["pretraining"] else [*_class_faults(before, after, change, stored)]
+    )
     return Report(
         change,
         added=tuple(name for name in names if name not in known),
         adapted=tuple(name for name in names if name in known),
         takes=len(change.arrays["labels"]),
-        regression=regression,
-        faults=tuple(faults),
+        regression=check,
+        faults=(*faults, *(check.faults() if check else ())),
     )
 
 
-def _regression(
-    before: Model, after: Model, latents: Latents, labels: NDArray[np.int64]
-) -> Regression:
-    """Score a sample of each class's stored takes, and all of a class that seems to suffer."""
-    members = [np.flatnonzero(labels == number) for number in np.unique(labels)]
-    share = max(1, SAMPLE_TAKES // len(members))
-    right = np.full((2, len(labels)), np.nan)
-
-    def score(rows: NDArray[np.intp]) -> NDArray[np.float64]:
-        for side, model in enumerate((before, after)):
-            right[side, rows] = model.best(latents[rows], labels[rows]) == labels[rows]
-        return np.array([np.nanmean(right[:, own], axis=1) for own in members])
-
-    recalls = score(np.concatenate([spread(own, share) for own in members]))
-    suspects = np.flatnonzero(recalls[:, 0] - recalls[:, 1] >= SUSPECT_DROP)
-    if len(suspects):
-        recalls = score(np.concatenate([members[index] for index in suspects]))
-    names = [before.classes[labels[own[0]]].name for own in members]
-    return Regression(
-        *recalls.mean(axis=0).tolist(),
-        takes=int(np.isfinite(right[0]).sum()),
-        per_class={n: (old, new) for n, (old, new) in zip(names, recalls.tolist(), strict=True)},
-    )
+def _class_faults(
+    before: Model, after: Model, change: Change, stored: tuple[Latents, Labels] | None
+) -> Iterator[str]:
+    names, task = change.step.names, change.details["task"]
+    share = int(np.clip(LESSON_SAMPLE_TAKES // len(names), FEWEST_A_CLASS, MOST_A_CLASS))
+    for index, name in enumerate(names):
+        if name == BACKGROUND:
+            continue
+        rows = spread(np.flatnonzero(change.arrays["labels"] == index), share)
+        latents, number = change.arrays["latents"][rows], after.names.index(name)
+        is_new = number >= len(before.classes)
+        if is_new and len(rows) == 1:
+            yield f"{name!r} has a single take, and a new class needs several (10 work well)"
+        elif is_new and after.classes[number].kind == "event" and (latents == latents[0]).all():
+            yield f"all takes of {name!r} look exactly alike, as copies or blank takes do"
+        elif stored and (double := double_of(before, name, task, latents, stored)):
+            yield f"the takes of {name!r} cannot be told from those of {double!r}"
+        elif len(rows) >= MIN_TAKES_TO_JUDGE and "memory" in after.method_settings:
+            # Methods without a memory are baselines, some of which learn poorly by design.
+            yield from _unlearned(after, number, latents)
 
 
-def _wreckage(check: Regression, stored: NDArray[np.intp], names: list[str]) -> Iterator[str]:
-    counts = dict(zip(names, stored, strict=False))
-    for name, (old, new) in check.per_class.items():
-        judged = name != BACKGROUND and counts[name] >= MIN_TAKES_TO_JUDGE
-        if judged and old - new > WRECKED_CLASS_DROP:
-            yield f"it wrecks {name!r}, whose stored takes go from {old:.0%} right to {new:.0%}."
-    if check.before - check.after > WRECKED_MEAN_DROP:
-        yield f"it wrecks old classes, from {check.before:.0%} right to {check.after:.0%}."
-
-
-def spread(rows: NDArray[np.intp], count: int) -> NDArray[np.intp]:
-    """At most `count` of the rows, evenly spaced."""
-    return rows[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(np.intp)]
+def _unlearned(model: Model, number: int, latents: Latents) -> Iterator[str]:
+    """A class that the model cannot recognise in the very takes that it has just learned."""
+    answers = model.best(latents, np.full(len(latents), number))
+    shares = np.bincount(answers, minlength=len(model.classes)) / len(answers)
+    shares[[known.name == BACKGROUND for known in model.classes]] = shares[number] = 0
+    if shares.max() >= MAX_CONFUSION or 1 - shares.sum() < MIN_OWN_RECALL:
+        yield (
+            f"even after learning, {shares.sum():.0%} of the takes of {model.names[number]!r} "
+            f"cannot be told from other classes, mostly {model.names[shares.argmax()]!r}"
+        )

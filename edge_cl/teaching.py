@@ -48,7 +48,7 @@ def teach(
     if sensor and not force:
         check_fit(model.sensor, sensor)
 
-    takes = [model.scene.apply(take) for take in takes]
+    takes = [_rounded(model.scene.apply(take)) for take in takes]
     events = {known.name for known in classes if known.kind == "event"} - {BACKGROUND}
     for index, take in enumerate(takes):
         if names[numbers[index]] in events and not pretraining:
@@ -79,6 +79,17 @@ def teach(
     if report.faults and not force:
         raise LessonRefused(report)
     return taught, replace(report, seconds=time.perf_counter() - start_s)
+
+
+def _rounded(take: Take) -> Take:
+    """Points to 4 mm and intensities to 3%, far finer than a radar sees. They compress well."""
+    if take.signal != "points":
+        return take
+    values = take.values.copy()
+    values[:, 1:4] = np.round(values[:, 1:4] * 256) / 256 + 0.0  # adding drops the sign of -0
+    fractions, exponents = np.frexp(values[:, 5])
+    values[:, 5] = np.ldexp(np.round(fractions * 32) / 32, exponents)
+    return replace(take, values=values)
 
 
 def _seed(model: Model) -> int:

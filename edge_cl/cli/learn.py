@@ -95,10 +95,10 @@ def learn(
             raise UserError("--takes, --seconds and --command-port need --source; leave them out.")
         dataset = read_data(learner.model, data, label, class_kind, repeats, cfg)
     else:
-        from edge_cl.cli.live import teach_live
-
         if source is None or label is None:
             raise UserError("A live lesson needs a name; add --label NAME.")
+        from edge_cl.cli.live import teach_live
+
         label = clean_name(label)
         # Whatever can be refused now is, before the user performs ten gestures.
         learner.check_writable()

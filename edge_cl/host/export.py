@@ -43,8 +43,7 @@ def to_onnx(model: Model) -> bytes:
 
     Its metadata holds the classes, in the order of the scores, and how to make the maps.
     """
-    if not model.classes:
-        raise UserError("The model knows no classes yet; teach it before exporting it.")
+    model.require_classes()
     graph = _Graph(model.pretrained.trunk.graph)
     latents = graph.add("Cast", graph.latents, to=TensorProto.FLOAT)
     latents = graph.add("Mul", latents, model.pretrained.blueprint.latent_scale)
@@ -70,6 +69,7 @@ def to_onnx(model: Model) -> bytes:
         "classes": model.names,
         "tasks": [known.task for known in model.classes],
         "kinds": [known.kind for known in model.classes],
+        "signal": model.pretrained.encoder.signal,
         "encoder": model.pretrained.encoder.settings(),
         "settings": model.settings,
     }

@@ -1,0 +1,96 @@
+"""Whether a lesson's takes are really those of another known class.
+
+A model learns any ten takes by heart, so its answers after the lesson cannot tell. Instead the
+takes are compared with the stored ones of the class that the old model takes them for:
+
+    gap = unbiased ‖μ_new − μ_known‖² / mean variance within the two
+
+in the metric of the head's covariance. For two samples of one class it is near zero.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_cl.classes import BACKGROUND
+from edge_cl.regression import spread
+from edge_cl.strategies.base import Labels, Latents, Strategy
+
+if TYPE_CHECKING:
+    from edge_cl.model import Model
+
+MIN_AGREEMENT = 0.7
+"""The share of the takes that the old model must give to one class."""
+MOST_STORED = 80
+SAME_GAP, SAME_DEVIATIONS = 0.05, 3.0
+"""A gap under both could be chance. The second is in standard deviations of chance."""
+TYPICALITY, TYPICAL_GAP = (0.6, 0.9), (0.06, 0.22)
+"""Takes that win by as wide a margin as the class's own may differ more: it is another person."""
+MIN_CLASSES_FOR_TYPICALITY = 4
+FULL_EVIDENCE_TAKES, GAP_NOISE = 10, 0.05
+
+
+def double_of(
+    model: Model, name: str, task: str, latents: Latents, stored: tuple[Latents, Labels]
+) -> str | None:
+    """The other class of `task` from which these takes of `name` cannot be told, if any."""
+    rivals = [n for n in model.task_columns.get(task, ()) if model.classes[n].name != BACKGROUND]
+    if not rivals:
+        return None
+    scores = model.scores_of_latents(latents)[:, rivals]
+    votes = np.bincount(scores.argmax(axis=1))
+    winner = int(votes.argmax())
+    known = stored[0][spread(np.flatnonzero(stored[1] == rivals[winner]), MOST_STORED)]
+    double, fewest = model.classes[rivals[winner]].name, min(len(latents), len(known))
+    if double == name or votes[winner] < MIN_AGREEMENT * len(latents) or fewest < 2:
+        return None
+    gap, deviations = _gap(
+        _products(model.strategy, np.concatenate([latents, known])), len(latents)
+    )
+    gap += GAP_NOISE * max(FULL_EVIDENCE_TAKES / fewest - 1, 0)  # the benefit of the doubt
+    if gap < SAME_GAP and deviations < SAME_DEVIATIONS:
+        return double
+    if gap < TYPICAL_GAP[-1] and len(rivals) >= MIN_CLASSES_FOR_TYPICALITY:
+        usual = _margin(model.scores_of_latents(known)[:, rivals], winner)
+        typicality = _margin(scores, winner) / usual if usual > 0 else 0
+        if gap < np.interp(typicality, TYPICALITY, TYPICAL_GAP, left=-np.inf):
+            return double
+    return None
+
+
+def _margin(scores: NDArray[np.float32], winner: int) -> float:
+    return float(np.mean(scores[:, winner] - np.delete(scores, winner, axis=1).max(axis=1)))
+
+
+def _products(strategy: Strategy, latents: Latents) -> NDArray[np.float32]:
+    """(N, N) inner products of the takes, whitened where the method has a covariance."""
+    from edge_cl.strategies.lda import Lda
+
+    if isinstance(strategy, Lda):
+        features = strategy.features(latents)
+        features -= features.mean(axis=0)
+        return features @ strategy.head.solved(features).T
+    features = latents.reshape(len(latents), -1).astype(np.float32)
+    features -= features.mean(axis=0)
+    return features @ features.T
+
+
+def _gap(products: NDArray[np.float32], count: int) -> tuple[float, float]:
+    """The gap between the first `count` takes and the rest, and its size against chance.
+
+    After Chen and Qin's two-sample statistic, which takes the noise of the means out of their
+    distance. Stored takes have shaped the covariance and so seem to vary less than they do; the
+    noise is therefore judged from whichever side varies more.
+    """
+    blocks = products[:count, :count], products[count:, count:]
+    centred = [b - b.mean(axis=0) - b.mean(axis=1, keepdims=True) + b.mean() for b in blocks]
+    variances = [float(block.trace()) / (len(block) - 1) for block in centred]
+    widest = centred[int(np.argmax(variances))]
+    noise = sum(1 / len(block) for block in blocks)
+    distance = float(blocks[0].mean() + blocks[1].mean() - 2 * products[:count, count:].mean())
+    distance -= noise * max(variances)
+    chance = noise * 2**0.5 * float(widest[~np.eye(len(widest), dtype=bool)].std())
+    return distance / max(sum(variances) / 2, 1e-12), distance / max(chance, 1e-12)
