@@ -7,13 +7,13 @@ from pathlib import Path
 from edge_cl import limits
 from edge_cl.classes import BACKGROUND, clean_name
 from edge_cl.radar.scene import Scene, check_fit
-from edge_cl.radar.segment import WHOLE_ROOM, cut_windows, find_takes
+from edge_cl.radar.segment import WHOLE_ROOM, cut_windows, find_bursts, find_takes
 from edge_cl.radar.take import Signal, Take
 from edge_cl.readers.arrays import TakeLike, as_take, is_blank, naming
 from edge_cl.readers.files import DataFile
 from edge_cl.readers.folders import list_classes, list_files
 from firmware_bridge.errors import UserError
-from firmware_bridge.frames import Sensor
+from firmware_bridge.frames import Frame, Sensor
 
 __all__ = [
     "DataFile",
@@ -25,6 +25,8 @@ __all__ = [
     "list_classes",
     "read_folder",
 ]
+_SUSPECT_TAKE_S = 20.0
+_SUSPECT_REPETITIONS = 7  # one real activity, such as a fall, can have three parts
 _IN_PARTS = "use the folder a part at a time"
 
 
@@ -99,7 +101,11 @@ def from_arrays(
     takes: Iterable[TakeLike], labels: str | Iterable[object], signal: Signal | None = None
 ) -> Dataset:
     """Check takes given in any form that `as_take` reads. One label stands for all of them."""
-    checked = [as_take(take, signal, f"Take {index}") for index, take in enumerate(takes)]
+    checked = []
+    for index, take in enumerate(takes):
+        if isinstance(take, Frame):
+            raise UserError("These are the frames of one take; give a list of takes: [frames].")
+        checked.append(as_take(take, signal, f"Take {index}"))
     given: Sequence[object] = [labels] * len(checked) if isinstance(labels, str) else list(labels)
     if not checked:
         raise UserError("There are no takes; give at least one.")
@@ -113,13 +119,27 @@ def _takes(
 ) -> Iterator[Take]:
     by_clock = label == BACKGROUND or label in states
     if not (by_clock or repeats) or (file.is_picture and not repeats):
-        yield file.take()
+        yield _single_take(file, scene)
         return
     with file.frames() as (signal, frames):
         if by_clock:
             yield from cut_windows(frames, signal, str(file.path), state=label != BACKGROUND)
         else:
             yield from find_takes(frames, signal, str(file.path), scene)
+
+
+def _single_take(file: DataFile, scene: Scene) -> Take:
+    """A recording of many repetitions, learned as one take, would teach nothing that recurs."""
+    take = file.take()
+    if take.signal == "points" and take.values[-1, 0] > _SUSPECT_TAKE_S:
+        with file.frames() as (signal, frames):
+            count = sum(1 for _ in find_bursts(frames, signal, scene))
+        if count >= _SUSPECT_REPETITIONS:
+            raise UserError(
+                f"{file.path} holds about {count} movements with pauses between them; add "
+                "--repeats, teach it with --kind state, or cut it into one take a file."
+            )
+    return take
 
 
 def _joined(known: Sensor, seen: Sensor) -> Sensor:

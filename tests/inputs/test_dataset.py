@@ -92,15 +92,18 @@ def test_folder_limits(data, monkeypatch, limit):
 
 def test_long_recordings_are_cut(tmp_path):
     simulation = Simulation(gestures=())
-    simulation.perform("wave", times=6)
-    write_table(tmp_path / "wave" / "all.csv", islice(simulation, 400))
+    simulation.perform("wave", times=8)
+    write_table(tmp_path / "wave" / "all.csv", islice(simulation, 500))
     write_table(tmp_path / "Background" / "life.csv", perform(FIDGET, seconds=20))
     write_table(tmp_path / "walking" / "lap.csv", perform("walking", seconds=20))
     dataset = read_folder(tmp_path, repeats=True, states=["walking"])
-    assert dataset.labels.count("wave") == 6
+    assert dataset.labels.count("wave") == 8
     assert dataset.labels.count("background") > 10
     assert dataset.labels.count("walking") > 10
     assert max(take.values[-1, 0] for take in dataset.takes) < 4
+    with pytest.raises(UserError, match=r"all\.csv holds about 8 .* --repeats"):
+        read_folder(tmp_path)
+    assert len(read_folder(tmp_path / "walking", label="lap").takes) == 1
 
 
 def test_a_background_of_pictures_or_maps(tmp_path):
