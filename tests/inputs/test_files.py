@@ -96,7 +96,9 @@ def test_pictures_become_grey(tmp_path, mode, suffix):
 @pytest.mark.parametrize("suffix", [".png", ".tif", ".pgm"])
 def test_16_bit_pictures_keep_their_depth(tmp_path, suffix):
     deep = GREY.astype(np.uint16) * 251
-    Image.fromarray(deep).save(tmp_path / f"a{suffix}")
+    Image.fromarray(deep.astype(np.int32) if suffix == ".pgm" else deep).save(
+        tmp_path / f"a{suffix}"
+    )
     same(values(tmp_path / f"a{suffix}"), deep)
 
 
