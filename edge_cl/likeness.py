@@ -5,7 +5,10 @@ takes are compared with the stored ones of the class that the old model takes th
 
     gap = unbiased ‖μ_new − μ_known‖² / mean variance within the two
 
-in the metric of the head's covariance. For two samples of one class it is near zero.
+in the metric of the head's covariance. For two samples of one class it is near zero. It may
+be larger, as another person's takes are, the more typical the takes look to the old model:
+
+    typicality = the margin by which the class wins on the takes / its margin on its own
 """
 
 from __future__ import annotations
@@ -24,12 +27,11 @@ if TYPE_CHECKING:
 
 MIN_AGREEMENT = 0.7
 """The share of the takes that the old model must give to one class."""
-MOST_STORED = 80
-SAME_GAP, SAME_DEVIATIONS = 0.05, 3.0
-"""A gap under both could be chance. The second is in standard deviations of chance."""
-TYPICALITY, TYPICAL_GAP = (0.6, 0.9), (0.06, 0.22)
-"""Takes that win by as wide a margin as the class's own may differ more: it is another person."""
-MIN_CLASSES_FOR_TYPICALITY = 4
+MOST_STORED, MARGIN_TAKES = 80, 30
+TYPICALITY, SAME_GAP = (0.0, 0.7, 0.95), (-0.06, 0.045, 0.2)
+"""The gap under which the classes count as one, by typicality. Set with `benchmarks.refusals`."""
+MOST_TYPICALITY = {1: 0.3, 2: 0.5, 3: 0.6}
+"""Among so few classes, anything may win by a wide margin."""
 FULL_EVIDENCE_TAKES, GAP_NOISE = 10, 0.05
 
 
@@ -47,18 +49,15 @@ def double_of(
     double, fewest = model.classes[rivals[winner]].name, min(len(latents), len(known))
     if double == name or votes[winner] < MIN_AGREEMENT * len(latents) or fewest < 2:
         return None
-    gap, deviations = _gap(
-        _products(model.strategy, np.concatenate([latents, known])), len(latents)
-    )
+    gap = _gap(_products(model.strategy, np.concatenate([latents, known])), len(latents))
     gap += GAP_NOISE * max(FULL_EVIDENCE_TAKES / fewest - 1, 0)  # the benefit of the doubt
-    if gap < SAME_GAP and deviations < SAME_DEVIATIONS:
-        return double
-    if gap < TYPICAL_GAP[-1] and len(rivals) >= MIN_CLASSES_FOR_TYPICALITY:
-        usual = _margin(model.scores_of_latents(known)[:, rivals], winner)
-        typicality = _margin(scores, winner) / usual if usual > 0 else 0
-        if gap < np.interp(typicality, TYPICALITY, TYPICAL_GAP, left=-np.inf):
-            return double
-    return None
+    if gap >= SAME_GAP[-1]:
+        return None
+    typicality = MOST_TYPICALITY.get(len(rivals), 1.0)
+    if len(rivals) > 1:
+        usual = _margin(model.scores_of_latents(known[:MARGIN_TAKES])[:, rivals], winner)
+        typicality = min(typicality, _margin(scores, winner) / usual if usual > 0 else 0)
+    return double if gap < np.interp(typicality, TYPICALITY, SAME_GAP) else None
 
 
 def _margin(scores: NDArray[np.float32], winner: int) -> float:
@@ -78,19 +77,14 @@ def _products(strategy: Strategy, latents: Latents) -> NDArray[np.float32]:
     return features @ features.T
 
 
-def _gap(products: NDArray[np.float32], count: int) -> tuple[float, float]:
-    """The gap between the first `count` takes and the rest, and its size against chance.
+def _gap(products: NDArray[np.float32], count: int) -> float:
+    """The gap between the first `count` takes and the rest, less the noise of their means.
 
-    After Chen and Qin's two-sample statistic, which takes the noise of the means out of their
-    distance. Stored takes have shaped the covariance and so seem to vary less than they do; the
-    noise is therefore judged from whichever side varies more.
+    Stored takes have shaped the covariance and so seem to vary less than they do. The noise is
+    therefore judged from whichever side varies more.
     """
     blocks = products[:count, :count], products[count:, count:]
-    centred = [b - b.mean(axis=0) - b.mean(axis=1, keepdims=True) + b.mean() for b in blocks]
-    variances = [float(block.trace()) / (len(block) - 1) for block in centred]
-    widest = centred[int(np.argmax(variances))]
-    noise = sum(1 / len(block) for block in blocks)
-    distance = float(blocks[0].mean() + blocks[1].mean() - 2 * products[:count, count:].mean())
-    distance -= noise * max(variances)
-    chance = noise * 2**0.5 * float(widest[~np.eye(len(widest), dtype=bool)].std())
-    return distance / max(sum(variances) / 2, 1e-12), distance / max(chance, 1e-12)
+    variances = [(b.trace() - b.sum() / len(b)) / (len(b) - 1) for b in blocks]
+    distance = blocks[0].mean() + blocks[1].mean() - 2 * products[:count, count:].mean()
+    noise = max(variances) * sum(1 / len(block) for block in blocks)
+    return float((distance - noise) / max(sum(variances) / 2, 1e-12))

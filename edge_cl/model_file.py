@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_cl import chunks, packing
+from edge_cl import chunks, manifests, packing
 from edge_cl.change import Change
-from edge_cl.chunks import Chunks, Damaged, Entry, digest_of
+from edge_cl.chunks import Chunks, Damaged, Entry
 from edge_cl.database import transaction
 from edge_cl.files import new_file
+from edge_cl.manifests import Manifest, Manifests, decoding
 from edge_cl.model import Model
 from edge_cl.packing import Record
 from edge_cl.pretrained import Pretrained
@@ -31,8 +32,8 @@ WRITE_BUDGET_BYTES = 3_500_000  # with SQLite's own pages, under 4 MB
 
 _SCHEMA = (
     chunks.SCHEMA,
-    "CREATE TABLE versions (number INTEGER PRIMARY KEY, id TEXT, manifest TEXT)",
-    "CREATE TABLE changes (number INTEGER PRIMARY KEY, id TEXT, manifest TEXT)",
+    manifests.SCHEMA.format("versions"),
+    manifests.SCHEMA.format("changes"),
     "CREATE TABLE head (id TEXT)",
 )
 _RECORD = "record.json"
@@ -97,6 +98,8 @@ class ModelFile:
 class Contents:
     def __init__(self, file: ModelFile, db: sqlite3.Connection) -> None:
         self._file, self._db = file, db
+        self._version_table = Manifests(db, "versions")
+        self._change_table = Manifests(db, "changes")
 
     def head_id(self) -> str:
         """The id of the current version. Cheap enough to poll."""
@@ -113,8 +116,8 @@ class Contents:
             raise Damaged("it holds no version")
         version, manifest = versions[-1]
         store, file = self._chunks(), self._file
-        with _decoding():
-            fixed, learned = _entries(manifest["pretrained"]), _entries(manifest["learned"])
+        with decoding():
+            fixed, learned = manifest.parts["pretrained"], manifest.parts["learned"]
             arrays = store.read(fixed), store.read(learned)
             if not file.pretrained or file.pretrained[0] != fixed:
                 file.pretrained = fixed, packing.unpack_pretrained(*_split(arrays[0]))
@@ -125,13 +128,13 @@ class Contents:
     def changes(self, step_ids: Sequence[str]) -> dict[str, Change]:
         """Those of the changes that the file still holds, by step id."""
         store = self._chunks()
-        with _decoding():
+        with decoding():
             return {
-                manifest["step"]: packing.unpack_change(
-                    *_split(store.read(_entries(manifest["change"])))
+                kept.header["step"]: packing.unpack_change(
+                    *_split(store.read(kept.parts["change"]))
                 )
-                for _, manifest in self._manifests("changes")
-                if manifest["step"] in step_ids
+                for kept in self._change_table.all()
+                if kept.header["step"] in step_ids
             }
 
     def verify(self) -> None:
@@ -139,7 +142,6 @@ class Contents:
         if self._db.execute("PRAGMA quick_check(1)").fetchone()[0] != b"ok":
             raise Damaged("its pages do not add up")
         self._versions()
-        self._manifests("changes")
         store = self._chunks()
         for digest in self._used():
             store.checked(digest)
@@ -168,17 +170,17 @@ class Contents:
             "action": action,
             "description": description,
         }
-        version_id = self._insert("versions", {**header, "pretrained": fixed, "learned": learned})
+        version_id = self._version_table.add(header, {"pretrained": fixed, "learned": learned})
         self._set_head(version_id)
         self._keep(changes, store, WRITE_BUDGET_BYTES - written)
-        self._trim("versions", MAX_VERSIONS)
+        self._version_table.trim(MAX_VERSIONS)
         store.keep_only(self._used())
         self._file.known = _pairs(fixed, arrays) + _pairs(learned, state)
         self._file.pretrained = fixed, model.pretrained
         return Version(version_id, **header)
 
     def drop_changes(self) -> None:
-        self._trim("changes", 0)
+        self._change_table.trim(0)
 
     def pop(self) -> Version:
         """Drop the current version and return it."""
@@ -197,69 +199,29 @@ class Contents:
             if change.size_bytes <= max(0, min(budget_bytes, MAX_CHANGE_BYTES)):
                 entries = store.stage(_joined(*packing.pack_change(change)))
                 budget_bytes -= store.flush(0, floats=False)
-                manifest = {"step": change.step.id, "bytes": change.size_bytes, "change": entries}
-                self._insert("changes", manifest)
-        sizes = np.cumsum([manifest["bytes"] for _, manifest in self._manifests("changes")[::-1]])
-        self._trim("changes", min(MAX_CHANGES, int((sizes <= MAX_CHANGES_BYTES).sum())))
+                header = {"step": change.step.id, "bytes": change.size_bytes}
+                self._change_table.add(header, {"change": entries})
+        sizes = np.cumsum([kept.header["bytes"] for kept in self._change_table.all()[::-1]])
+        self._change_table.trim(min(MAX_CHANGES, int((sizes <= MAX_CHANGES_BYTES).sum())))
 
     def _chunks(self) -> Chunks:
         return Chunks(self._db, self._file.known)
 
-    def _versions(self) -> list[tuple[Version, Record]]:
-        fields = ("number", "parent", "time", "action", "description")
-        with _decoding():
-            versions = [
-                (Version(version_id, *(manifest[name] for name in fields)), manifest)
-                for version_id, manifest in self._manifests("versions")
-            ]
+    def _versions(self) -> list[tuple[Version, Manifest]]:
+        with decoding():
+            versions = [(Version(m.id, **m.header), m) for m in self._version_table.all()]
         ids = [version.id for version, _ in versions] or [""]
         if [version.parent for version, _ in versions[1:]] + [self.head_id()] != ids:
             raise Damaged("a version is missing")
         return versions
 
-    def _texts(self, table: str) -> list[tuple[bytes, bytes]]:
-        columns = "CAST(id AS BLOB), CAST(coalesce(manifest, '') AS BLOB)"
-        return self._db.execute(f"SELECT {columns} FROM {table} ORDER BY number").fetchall()
-
-    def _manifests(self, table: str) -> list[tuple[str, Record]]:
-        rows = self._texts(table)
-        if any(digest_of(text).encode() != row_id for row_id, text in rows):
-            raise Damaged("a checksum does not match")
-        with _decoding():
-            return [(row_id.decode(), json.loads(text)) for row_id, text in rows]
-
     def _used(self) -> set[str]:
-        manifests = self._manifests("versions") + self._manifests("changes")
-        with _decoding():
-            return {
-                digest
-                for _, manifest in manifests
-                for part in ("pretrained", "learned", "change")
-                for _, _, digests in manifest.get(part, {}).values()
-                for digest in digests
-            }
-
-    def _insert(self, table: str, manifest: Record) -> str:
-        text = json.dumps(manifest, separators=(",", ":"))
-        row_id = digest_of(text.encode())
-        self._db.execute(f"INSERT INTO {table} (id, manifest) VALUES (?, ?)", (row_id, text))
-        return row_id
-
-    def _trim(self, table: str, count: int) -> None:
-        newest = f"SELECT number FROM {table} ORDER BY number DESC LIMIT {count}"
-        self._db.execute(f"DELETE FROM {table} WHERE number NOT IN ({newest})")
+        listed = self._version_table.all() + self._change_table.all()
+        return set().union(*(manifest.digests for manifest in listed))
 
     def _set_head(self, version_id: str) -> None:
         self._db.execute("DELETE FROM head")
         self._db.execute("INSERT INTO head VALUES (?)", (version_id,))
-
-
-@contextmanager
-def _decoding() -> Iterator[None]:
-    try:
-        yield
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise Damaged("its records cannot be read") from error
 
 
 def _joined(record: Record, arrays: State) -> State:
@@ -269,10 +231,6 @@ def _joined(record: Record, arrays: State) -> State:
 
 def _split(arrays: State) -> tuple[Record, State]:
     return json.loads(arrays[_RECORD].tobytes()), {k: v for k, v in arrays.items() if k != _RECORD}
-
-
-def _entries(listed: Record) -> dict[str, Entry]:
-    return {name: (dtype, tuple(shape), tuple(ids)) for name, (dtype, shape, ids) in listed.items()}
 
 
 def _pairs(entries: dict[str, Entry], arrays: State) -> list[tuple[Entry, NDArray[Any]]]:
