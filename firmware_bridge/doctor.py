@@ -38,7 +38,7 @@ class PortReport:
 
 def survey(named: Sequence[str] = ()) -> list[PortReport]:
     """Listen to the `named` ports and their siblings. With none, list all without opening any."""
-    listed = {port.device: _listed(port) for port in sorted(list_ports.comports())}
+    listed = dict(sorted((port.device, _listed(port)) for port in list_ports.comports()))
     if not named:
         return list(listed.values())
     named = [

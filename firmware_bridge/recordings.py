@@ -11,14 +11,14 @@ from firmware_bridge.boards import known_boards, recognise
 from firmware_bridge.boards.base import MAX_FRAME_BYTES, Board
 from firmware_bridge.boards.ti.config import Config
 from firmware_bridge.clock import Clock
-from firmware_bridge.errors import UserError
+from firmware_bridge.errors import UserError, caution
 from firmware_bridge.frames import DEFAULT_FRAME_PERIOD_S, Frame
 from firmware_bridge.point_table import TABLE_SUFFIXES, PointTable
 from firmware_bridge.sidecar import read_sidecar
 from firmware_bridge.source import Health, Source
 
 NOT_RAW_SUFFIXES = (*TABLE_SUFFIXES, ".npy")
-_CHUNK_BYTES = 1 << 18
+CHUNK_BYTES = 1 << 18
 _HEAD_BYTES = 4 * MAX_FRAME_BYTES
 _HEAD_FRAMES = 100
 
@@ -83,6 +83,11 @@ class RawRecording(Recording):
         if sidecar:
             unknown = (name for name, value in asdict(self.sensor).items() if value is None)
             self.sensor = replace(self.sensor, **{n: getattr(sidecar.sensor, n) for n in unknown})
+        if len(head) > 1 and self.sensor.frame_period_s is None:
+            caution(
+                f"Nothing gives the frame rate of this {self.board.name} recording: assuming "
+                f"{1 / DEFAULT_FRAME_PERIOD_S:g} a second. `edge-cl record` keeps the true one."
+            )
 
     def require(self, signal: str) -> None:
         try:
@@ -94,10 +99,10 @@ class RawRecording(Recording):
         self.decoder = self.board.decoder()
         frames: list[Frame] = []
         with self.path.open("rb") as file:
-            chunk = sample = file.read(_CHUNK_BYTES)
+            chunk = sample = file.read(CHUNK_BYTES)
             while chunk and len(frames) < _HEAD_FRAMES and file.tell() <= _HEAD_BYTES:
                 frames += self.decoder.feed(chunk)
-                chunk = file.read(_CHUNK_BYTES)
+                chunk = file.read(CHUNK_BYTES)
         frames += self.decoder.feed(b"", last=True)
         reason = self.board.complaint(self.decoder, sample)
         if reason or not frames:
@@ -115,7 +120,7 @@ class RawRecording(Recording):
         with self.path.open("rb") as file:
             chunk = None
             while chunk != b"":
-                chunk = file.read(_CHUNK_BYTES)
+                chunk = file.read(CHUNK_BYTES)
                 frames = self.decoder.feed(chunk, last=not chunk)
                 clock.stamp(frames)
                 self.share_read = min(1.0, file.tell() / size)
@@ -188,7 +193,7 @@ def open_recording(path: Path, cfg: str | Path | None = None) -> Recording:
 
 def _board_of(path: Path) -> Board:
     with path.open("rb") as file:
-        board = recognise(file.read(_CHUNK_BYTES)) or recognise(file.read(_HEAD_BYTES))
+        board = recognise(file.read(CHUNK_BYTES)) or recognise(file.read(_HEAD_BYTES))
     if board is None:
         raise UserError(
             f"{path} holds no frame of a known board ({', '.join(known_boards())}); give a raw "

@@ -1,8 +1,10 @@
 """What a kind of board provides: a decoder, which does no I/O, and a way to start the board."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import ClassVar
 
@@ -42,30 +44,34 @@ class Decoder(ABC):
         """The size in bytes that the packet at `start` claims."""
 
     @abstractmethod
-    def parse(self, packet: bytes) -> Frame | None:
+    def parse(self, buffer: bytes, start: int, end: int) -> Frame | None:
         """The packet's frame, or None if it is not sound. The source sets the frame's time."""
 
     def feed(self, data: bytes, *, last: bool = False) -> list[Frame]:
         """The frames that `data` completes. `last` says that the stream ends here."""
-        buffer, magic, frames = self.pending + data, self.magic, []
-        done, foreign, packets = 0, self.foreign, self.packets
-        start = buffer.find(magic)
-        while start >= 0:
-            following = buffer.find(magic, start + len(magic))
-            room = (following if following >= 0 else len(buffer)) - start
-            size = self.size(buffer, start) if room >= self.header_bytes else self.header_bytes
-            plausible = self.header_bytes <= size <= MAX_FRAME_BYTES
-            if following < 0 and plausible and not last and self._undecided(buffer, start + size):
+        buffer, frames = self.pending + data, []
+        starts = self.find_all(buffer)
+        kept = max(0, len(buffer) - len(self.magic) + 1)  # may be the start of a magic word
+        for start, limit in pairwise([*starts, len(buffer)]):
+            whole_header = limit - start >= self.header_bytes
+            size = self.size(buffer, start) if whole_header else self.header_bytes
+            end, plausible = start + size, self.header_bytes <= size <= MAX_FRAME_BYTES
+            if limit == len(buffer) and plausible and not last and self._undecided(buffer, end):
+                kept = start
                 break
-            done = start + len(magic)
-            if plausible and size <= room and (frame := self.parse(buffer[start : start + size])):
+            foreign = self.foreign
+            if plausible and end <= limit and (frame := self.parse(buffer, start, end)):
                 frames.append(frame)
-                done = start + size
+                kept = end if end > kept else kept
+            elif self.foreign == foreign:
+                self.damaged += 1
             self.packets += 1
-            start = following
-        self.pending = buffer[start if start >= 0 else max(done, len(buffer) - len(magic) + 1) :]
-        self.damaged += self.packets - packets - len(frames) - (self.foreign - foreign)
+        self.pending = buffer[kept:]
         return frames
+
+    def find_all(self, buffer: bytes) -> list[int]:
+        """Where each magic word starts."""
+        return [match.start() for match in re.finditer(re.escape(self.magic), buffer)]
 
     def _undecided(self, buffer: bytes, end: int) -> bool:
         """Whether a packet that ends at `end` is unfinished, or may end in the next magic word."""

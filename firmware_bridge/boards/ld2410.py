@@ -29,7 +29,8 @@ class Ld2410Decoder(Decoder):
     def size(self, buffer: bytes, start: int) -> int:
         return 10 + int.from_bytes(buffer[start + 4 : start + 6], "little")
 
-    def parse(self, packet: bytes) -> Frame | None:
+    def parse(self, buffer: bytes, start: int, end: int) -> Frame | None:
+        packet = buffer[start:end]
         _, _, mode, marker, *target = REPORT.unpack_from(packet)
         if marker != 0xAA or mode not in (ENGINEERING, BASIC) or not packet.endswith(END):
             return None

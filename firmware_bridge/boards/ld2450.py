@@ -28,7 +28,8 @@ class Ld2450Decoder(Decoder):
     def size(self, buffer: bytes, start: int) -> int:
         return FRAME_BYTES
 
-    def parse(self, packet: bytes) -> Frame | None:
+    def parse(self, buffer: bytes, start: int, end: int) -> Frame | None:
+        packet = buffer[start:end]
         if not packet.endswith(END):
             return None
         slots = [slot for slot in SLOT.iter_unpack(packet[len(MAGIC) : -len(END)]) if any(slot)]

@@ -63,7 +63,7 @@ class TiFirmware(Firmware):
         self.command_baud, self.running = COMMAND_BAUD, running
         self.lines: list[str] = []
         """Every line received."""
-        self._platform, self._strict = platform, strict
+        self.platform, self._strict = platform, strict
         self._heard = b"\xf8"  # real boards often read junk as they boot
         self._settings: list[str] = []
         self._fixed: dict[str, list[str]] = {}
@@ -85,7 +85,7 @@ class TiFirmware(Firmware):
     def _execute(self, words: list[str]) -> list[str]:
         name, *arguments = words
         if name == "version":
-            return [f"Platform                : {self._platform}", "Done"]
+            return [f"Platform                : {self.platform}", "Done"]
         if name == "sensorStart":
             return self._start()
         if name not in _ARGUMENTS and (self._strict or not name.isascii()):

@@ -50,7 +50,7 @@ class Config:
             ):
                 raise UserError(
                     f"{name}, line {command.line}, is not a command that a board could take; "
-                    "save the .cfg as plain text, with % before comments."
+                    "save the .cfg as ASCII or UTF-8 text, with % before comments."
                 )
         self.low_power_sdk = bool(self._all("chirpComnCfg"))
         """MMWAVE-L-SDK (xWRL6432), which has other commands and a single port."""

@@ -81,8 +81,9 @@ class Console:
             self._send(start, config)
             yield
         finally:
-            with suppress(*UNPLUGGED):
-                self.ask(stop)
+            with suppress(*UNPLUGGED):  # and no long wait for a board that has halted
+                self.port.write(f"{stop}\n".encode())
+                listen(self.port, 2 * _PROMPT_S, until=b"Done")
 
     def _send(self, command: Command, config: Config) -> None:
         if command.words[0] == "baudRate":  # its reply is lost in the change of rate

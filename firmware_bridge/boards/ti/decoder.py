@@ -8,7 +8,7 @@ import numpy as np
 from firmware_bridge.boards.base import Decoder
 from firmware_bridge.boards.ti import points
 from firmware_bridge.boards.ti.config import Axes
-from firmware_bridge.boards.ti.extras import Extras
+from firmware_bridge.boards.ti.extras import Extras, Spans
 from firmware_bridge.frames import NO_POINTS, Frame
 
 MAGIC = bytes([2, 1, 4, 3, 6, 5, 8, 7])
@@ -27,6 +27,11 @@ _COUNTING_TYPES = {6: PACKED_SPHERICAL, 7: 1010, 8: 1011, 11: 1021}
 _PACKINGS = {PACKED: (points.packed, 10), PACKED_SPHERICAL: (points.packed_spherical, 8)}
 _AREA_SCANNER_HEADER_BYTES = 44
 _LAST_SDK = 5
+_BATCH_FRAMES = 40  # small enough for the scratch arrays to stay in cache
+_LONG_BYTES = 1 << 15
+# Wherever the magic word lies, one of these parts of it is an aligned 32-bit word.
+_WORD_OFFSETS = {int.from_bytes(MAGIC[at : at + 4], "little"): at for at in range(4)}
+_ABSENT = (0, 0)
 
 
 class TiDecoder(Decoder):
@@ -43,81 +48,88 @@ class TiDecoder(Decoder):
         size: int = _SIZE.unpack_from(buffer, start)[0]
         return size
 
+    def find_all(self, buffer: bytes) -> list[int]:
+        """Searching is a quarter of the work, and numpy does a long search three times as fast."""
+        if len(buffer) < _LONG_BYTES:
+            return super().find_all(buffer)
+        words = np.frombuffer(buffer, "<u4", len(buffer) // 4)
+        found = np.zeros(len(words), bool)
+        for word in _WORD_OFFSETS:
+            found |= words == word
+        at = np.flatnonzero(found)
+        starts = (
+            4 * i - _WORD_OFFSETS[w] for i, w in zip(at.tolist(), words[at].tolist(), strict=True)
+        )
+        return [start for start in starts if start >= 0 and buffer.startswith(MAGIC, start)]
+
     def feed(self, data: bytes, *, last: bool = False) -> list[Frame]:
-        with np.errstate(all="ignore"):  # garbage is weeded out afterwards
-            frames = super().feed(data, last=last)
-            if self._batch:
-                self._convert_batch()
+        frames = super().feed(data, last=last)
+        if self._batch:
+            self._convert_batch()
         return frames
 
-    def parse(self, packet: bytes) -> Frame | None:
-        header = HEADER.unpack_from(packet)
-        version, size, platform, number, _, detections, tlv_count, subframe = header
-        if short_header := platform == XWR14XX:
-            header = (*header[:-1], 0)
-        tlvs = _walk(packet, HEADER.size - 4 * short_header, tlv_count)
-        if (tlvs is None or size % PADDING) and _has_checksum(packet):
-            return self._parse_people_counting(packet)
-        if tlvs is None:
-            if _walk(packet, _AREA_SCANNER_HEADER_BYTES, tlv_count):
+    def parse(self, buffer: bytes, start: int, end: int) -> Frame | None:
+        header = HEADER.unpack_from(buffer, start)
+        version, size, platform, number, _, count, tlv_count, subframe = header
+        if platform == XWR14XX:  # its header stops short of the subframe
+            header, subframe = (*header[:-1], 0), 0
+            spans = _walk(buffer, start + HEADER.size - 4, end, tlv_count)
+        else:
+            spans = _walk(buffer, start + HEADER.size, end, tlv_count)
+        if (spans is None or size % PADDING) and _has_checksum(buffer[start:end]):
+            return self._parse_people_counting(buffer[start:end])
+        if spans is None:
+            if _walk(buffer, start + _AREA_SCANNER_HEADER_BYTES, end, tlv_count):
                 self._refuse("TI's area scanner lab")
             return None
-        sdk = version >> 24
-        if not 1 <= sdk <= _LAST_SDK:
+        first, last = spans.get(STATISTICS, (0, 24))
+        if last - first != 24:
+            self._refuse(
+                "TI's vital signs lab" if last - first == 128 else "a lab with its own TLV 6"
+            )
+            return None
+        if not 1 <= (sdk := version >> 24) <= _LAST_SDK:
             self._refuse(f"built on an unknown SDK (version word {version:#010x})")
             return None
-        if STATISTICS in tlvs and len(tlvs[STATISTICS]) != 24:
-            vital_signs = len(tlvs[STATISTICS]) == 128
-            self._refuse("TI's vital signs lab" if vital_signs else "a lab with its own TLV 6")
-            return None
-        axes = self._axes.get(0 if short_header else subframe)
-        frame = Frame(number, 0.0, NO_POINTS, None, None, Extras(header, tlvs, axes))
-        if RANGE_DOPPLER in tlvs and not header[-1]:  # other subframes have other shapes
+        axes = self._axes.get(subframe)
+        extras = Extras(header, buffer, spans, axes)
+        frame = Frame(number, 0.0, NO_POINTS, None, None, extras)
+        if RANGE_DOPPLER in spans and not subframe:  # other subframes have other shapes
             _add_range_doppler(frame, axes)
-        if not self._add_points(frame, tlvs, sdk, detections, axes):
-            self._refuse("a lab with its own layout of points")
-            return None
-        return frame
+        first, last = spans.get(POINTS, _ABSENT)
+        if sdk >= 3 and last - first == 16 * count > 0:
+            payload, (first, last) = buffer[first:last], spans.get(SIDE_INFO, _ABSENT)
+            if last - first in (4 * count, 0):
+                self._batch.append((frame, payload, buffer[first:last] or bytes(4 * count)))
+                if len(self._batch) == _BATCH_FRAMES:
+                    self._convert_batch()
+                return frame
+        return self._with_other_points(frame, extras, axes)
 
     def _parse_people_counting(self, packet: bytes) -> Frame | None:
         """This lab has a longer header, its own type numbers, and lengths that count 8 more."""
         version, size, platform, number, _, tlv_count = _COUNTING_HEADER.unpack_from(packet)
-        found = _walk(packet, _COUNTING_HEADER.size, tlv_count, TLV.size)
+        found = _walk(packet, _COUNTING_HEADER.size, len(packet), tlv_count, TLV.size)
         if found is None:
             return None
-        tlvs = {new: found[old] for old, new in _COUNTING_TYPES.items() if old in found}
-        header = (version, size, platform, number, 0, 0, tlv_count, 0)
-        frame = Frame(number, 0.0, extras=Extras(header, tlvs, None))
-        return frame if self._add_points(frame, tlvs, version >> 24, 0, None) else None
+        spans = {new: found[old] for old, new in _COUNTING_TYPES.items() if old in found}
+        extras = Extras((version, size, platform, number, 0, 0, tlv_count, 0), packet, spans, None)
+        return self._with_other_points(Frame(number, 0.0, extras=extras), extras, None)
 
-    def _add_points(
-        self, frame: Frame, tlvs: dict[int, bytes], sdk: int, count: int, axes: Axes | None
-    ) -> bool:
-        """False if the payload's size does not fit the layout that the header implies."""
-        if payload := tlvs.get(POINTS) or tlvs.get(SPHERICAL):
-            if sdk < 3:
-                if len(payload) != 4 + points.INDEXED.itemsize * count:
-                    return False
-                step_mps = axes.doppler_step_mps if axes else ASSUMED_DOPPLER_STEP_MPS
-                frame.points = points.without_garbage(points.indexed(payload, step_mps))
-                return True
-            side_info = tlvs.get(SIDE_INFO) or bytes(len(payload) // 4)
-            if not len(payload) == 16 * count == 4 * len(side_info):
-                return False
-            if POINTS in tlvs:
-                self._batch.append((frame, payload, side_info))
-            else:
-                frame.points = points.without_garbage(points.spherical(payload, side_info))
-            return True
-        for kind, (unpack, point_bytes) in _PACKINGS.items():
-            if payload := tlvs.get(kind):
-                if len(payload) < 20 or (len(payload) - 20) % point_bytes:
-                    return False
-                frame.points = points.without_garbage(unpack(payload))
-        return True
+    def _with_other_points(self, frame: Frame, extras: Extras, axes: Axes | None) -> Frame | None:
+        """Every layout but SDK 3's own. A payload's size must fit what the header implies."""
+        for kind in POINT_TYPES.intersection(extras.spans):
+            if payload := extras.payload(kind):
+                with np.errstate(all="ignore"):  # garbage is weeded out afterwards
+                    cloud = _unpack(kind, payload, extras, axes)
+                if cloud is None:
+                    self._refuse("a lab with its own layout of points")
+                    return None
+                frame.points = points.without_garbage(cloud)
+        return frame
 
     def _convert_batch(self) -> None:
-        """One pass over the points of all new frames, as numpy's cost is mostly per call."""
+        """One pass over the points of many frames, as numpy's cost is mostly per call."""
         frames, payloads, side_infos = zip(*self._batch, strict=True)
         self._batch = []
         joined = b"".join(payloads)
@@ -133,20 +145,35 @@ class TiDecoder(Decoder):
         self.foreign_firmware = firmware
 
 
-def _walk(packet: bytes, at: int, count: int, excess: int = 0) -> dict[int, bytes] | None:
-    """Payloads by type, or None unless the chain of TLVs ends just before the packet does."""
-    tlvs, unpack = {}, TLV.unpack_from
-    try:
-        for _ in range(count):
-            kind, length = unpack(packet, at)
-            if length < excess:
-                return None
-            start = at + 8
-            at = start + length - excess
-            tlvs[kind] = packet[start:at]
-    except struct.error:
-        return None
-    return tlvs if 0 <= len(packet) - at < PADDING else None
+def _walk(buffer: bytes, at: int, end: int, count: int, excess: int = 0) -> Spans | None:
+    """None unless a chain of `count` TLVs stops just short of `end`."""
+    spans, unpack = {}, TLV.unpack_from
+    for _ in range(count):
+        start = at + 8
+        if start > end:
+            return None
+        kind, length = unpack(buffer, at)
+        at = start + length - excess
+        if at < start:
+            return None
+        spans[kind] = start, at
+    return spans if 0 <= end - at < PADDING else None
+
+
+def _unpack(kind: int, payload: bytes, extras: Extras, axes: Axes | None) -> points.Points | None:
+    header, size = extras["header"], len(payload)
+    if kind in _PACKINGS:
+        unpack, point_bytes = _PACKINGS[kind]
+        return unpack(payload) if size >= 20 and (size - 20) % point_bytes == 0 else None
+    if kind == SPHERICAL:
+        side_info = extras.payload(SIDE_INFO) or bytes(size // 4)
+        fits = size % 16 == 0 and size == 4 * len(side_info)
+        return points.spherical(payload, side_info) if fits else None
+    count = int.from_bytes(payload[:2], "little")
+    fits = count == header.detections and size == 4 + points.INDEXED.itemsize * count
+    if header.version >> 24 < 3 and fits:
+        return points.indexed(payload, axes.doppler_step_mps if axes else ASSUMED_DOPPLER_STEP_MPS)
+    return None
 
 
 def _has_checksum(packet: bytes) -> bool:

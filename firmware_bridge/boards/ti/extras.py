@@ -7,6 +7,9 @@ import numpy as np
 
 from firmware_bridge.boards.ti.config import Axes
 
+Spans = dict[int, tuple[int, int]]
+"""By type, where each TLV's payload starts and ends in a buffer."""
+
 
 class Header(NamedTuple):
     """What follows the magic word. A plain tuple in this order will do."""
@@ -78,17 +81,24 @@ ITEMS = {
 class Extras(Mapping[str, Any]):
     """Read-only arrays by the names in `ITEMS`, and `header`. A map of unknown shape is flat."""
 
-    __slots__ = ("axes", "header", "tlvs")
+    __slots__ = ("_axes", "_buffer", "header", "spans")
 
-    def __init__(self, header: tuple[int, ...], tlvs: dict[int, bytes], axes: Axes | None) -> None:
-        self.header, self.tlvs, self.axes = header, tlvs, axes
+    def __init__(
+        self, header: tuple[int, ...], buffer: bytes, spans: Spans, axes: Axes | None
+    ) -> None:
+        self.header, self._buffer, self.spans, self._axes = header, buffer, spans, axes
+
+    def payload(self, kind: int) -> bytes:
+        """The bytes of a TLV of any type, known or not. Empty if the frame has none."""
+        start, end = self.spans.get(kind, (0, 0))
+        return self._buffer[start:end]
 
     def __getitem__(self, name: str) -> Any:
         if name == "header":
             return Header(*self.header)
         kind = self._kinds()[name]
         item = ITEMS[kind]
-        values = np.frombuffer(self.tlvs[kind], item.dtype)
+        values = np.frombuffer(self.payload(kind), item.dtype)
         if item.single:
             return values[0]
         rows = self._rows(item.rows)
@@ -105,14 +115,16 @@ class Extras(Mapping[str, Any]):
     def _kinds(self) -> dict[str, int]:
         """The known TLVs that hold a whole number of their records."""
         kinds = {}
-        for kind, payload in self.tlvs.items():
+        for kind, (start, end) in self.spans.items():
             if item := ITEMS.get(kind):
-                count, rest = divmod(len(payload), item.dtype.itemsize)
+                count, rest = divmod(end - start, item.dtype.itemsize)
                 if not rest and (count == 1 or not item.single):
                     kinds[item.name] = kind
         return kinds
 
     def _rows(self, axis: str | None) -> int:
         if axis == "range":
-            return len(self.get("range_profile", ())) or (self.axes.range_bins if self.axes else 0)
+            return len(self.get("range_profile", ())) or (
+                self._axes.range_bins if self._axes else 0
+            )
         return len(self.get("tracks", ())) if axis else 0

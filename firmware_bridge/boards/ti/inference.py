@@ -47,9 +47,9 @@ def sends_doppler_bins(frames: Sequence[Frame]) -> bool:
 def withholds_points(frames: Sequence[Frame]) -> bool:
     """Whether the board detects things, or sends only unknown TLVs, yet never sends a point."""
     extras = [frame.extras for frame in frames if isinstance(frame.extras, Extras)]
-    if any(POINT_TYPES & extra.tlvs.keys() for extra in extras):
+    if any(POINT_TYPES & extra.spans.keys() for extra in extras):
         return False
-    only_unknown = all(extra.tlvs and len(extra) == 1 for extra in extras)
+    only_unknown = all(extra.spans and len(extra) == 1 for extra in extras)
     return only_unknown or any(extra["header"].detections for extra in extras)
 
 
@@ -69,7 +69,7 @@ def _frame_period_s(headers: Sequence[Header]) -> float | None:
 
 
 def _range_per_bin(extras: Sequence[Extras], cloud: NDArray[np.float32]) -> float | None:
-    payloads = b"".join(extra.tlvs.get(POINTS, b"")[4:] for extra in extras)
+    payloads = b"".join(extra.payload(POINTS)[4:] for extra in extras)
     bins = np.frombuffer(payloads, points.INDEXED)["range"]
     if len(bins) != len(cloud) or not (far := bins >= 8).any():
         return None
