@@ -4,10 +4,9 @@ Data: Liu et al., IMWUT 4(4), 2020; github.com/GestureMan/mHomeGes-dataset (MIT)
 Each of its files, DISTANCE/USER/point_USER_DISTANCE_GESTURE.csv, holds many repetitions. They are
 cut at pauses of a second into OUT/PART/CLASS/userUSER_TAKE.csv, with the rows unchanged.
 
-Example: python tools/convert_mhomeges.py ~/Downloads/mHomeGes-dataset data/mhomeges
+Example: python -m tools.convert_mhomeges ~/Downloads/mHomeGes-dataset data/mhomeges
 """
 
-import argparse
 import re
 from collections import Counter
 from pathlib import Path
@@ -16,6 +15,7 @@ import numpy as np
 from rich.progress import track
 
 from firmware_bridge.errors import UserError
+from tools.converting import check_empty, run
 
 GESTURES = ("circle", "clap", "down", "knock", "lift", "pull", "push", "up", "yawn", "z")
 TEST_USERS = ("801", "805", "809", "813", "818")
@@ -53,8 +53,7 @@ def convert(download: Path, out: Path) -> int:
             f"{download} holds no files such as point_805_1.2m_push.csv; "
             "give the unpacked download."
         )
-    if out.exists() and any(out.iterdir()):
-        raise UserError(f"{out} is not empty; name a new folder.")
+    check_empty(out)
     written: Counter[tuple[str, str]] = Counter()
     for path, (user, gesture) in track(recordings.items(), "Converting", transient=True):
         folder = out / ("test" if user in TEST_USERS else "train") / gesture
@@ -66,18 +65,5 @@ def convert(download: Path, out: Path) -> int:
     return written.total()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("download", type=Path, help="the unpacked download")
-    parser.add_argument("out", type=Path, help="a new folder")
-    arguments = parser.parse_args()
-    try:
-        print(f"Wrote {convert(arguments.download, arguments.out)} takes to {arguments.out}")
-    except (UserError, OSError) as error:
-        parser.exit(2, f"{error}\n")
-
-
 if __name__ == "__main__":
-    main()
+    run(convert, __doc__)

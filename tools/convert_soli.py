@@ -4,10 +4,9 @@ Data: Wang, Song, Lien, Poupyrev and Hilliges, UIST 2016; github.com/simonwsw/de
 Its files are dsp/GESTURE_SESSION_TAKE.h5. They become OUT/PART/CLASS/userSESSION_TAKE.npy, uint8 of
 (frames, 4 receivers, 32 range, 32 Doppler). Sessions outside the published split go to OUT/other.
 
-Example: python tools/convert_soli.py ~/Downloads/dsp data/soli
+Example: python -m tools.convert_soli ~/Downloads/dsp data/soli
 """
 
-import argparse
 import re
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from rich.progress import track
 
 from edge_cl import extras
 from firmware_bridge.errors import UserError
+from tools.converting import check_empty, run
 
 # By gesture number. The names of 1, 3 and 8 are not confirmed by the authors.
 GESTURES = (
@@ -36,8 +36,7 @@ def convert(download: Path, out: Path) -> int:
     }
     if not takes:
         raise UserError(f"{download} holds no files such as 8_2_0.h5; give the unpacked download.")
-    if out.exists() and any(out.iterdir()):
-        raise UserError(f"{out} is not empty; name a new folder.")
+    check_empty(out)
     for path, (gesture, session, take) in track(takes.items(), "Converting", transient=True):
         try:
             with h5py.File(path, "r") as file:
@@ -51,18 +50,5 @@ def convert(download: Path, out: Path) -> int:
     return len(takes)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("download", type=Path, help="the unpacked download")
-    parser.add_argument("out", type=Path, help="a new folder")
-    arguments = parser.parse_args()
-    try:
-        print(f"Wrote {convert(arguments.download, arguments.out)} takes to {arguments.out}")
-    except (UserError, OSError) as error:
-        parser.exit(2, f"{error}\n")
-
-
 if __name__ == "__main__":
-    main()
+    run(convert, __doc__)
