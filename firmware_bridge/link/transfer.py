@@ -68,13 +68,13 @@ class Assembly:
         return message if Summary.of(message) == self.summary else None
 
 
-def read_key(path: Path | None) -> bytes:
+def read_key(path: str | Path | None) -> bytes:
     """The secret in a key file, less the white space around it. With no file, the empty key."""
     if path is None:
         return b""
     cure = 'make one with: python -c "import secrets; print(secrets.token_hex())" > push.key'
     try:
-        with path.open("rb") as file:
+        with Path(path).open("rb") as file:
             content = file.read(KEY_BYTES.stop)
     except OSError as error:
         raise UserError(f"Cannot read the key file {path} ({error.strerror}); {cure}") from error

@@ -1,0 +1,161 @@
+"""What the device makes sure of before it commits a push."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_cl import limits
+from edge_cl.applying import MAX_STEPS
+from edge_cl.change import Change
+from edge_cl.classes import after_lesson, clean_name
+from edge_cl.model import Model
+from edge_cl.radar.scene import check_fit
+from edge_cl.regression import WRECKED_CLASS_DROP, spread
+from edge_cl.review import listed
+from edge_cl.strategies.base import Latents, Lesson, State
+from edge_cl.sync.divergence import Divergence
+from edge_cl.sync.message import malformed
+from firmware_bridge.errors import UserError
+
+PROBES = 3
+MAX_LESSON_TAKES = 10_000
+TOLERANCE = 0.005
+"""Of a probe's scores, as a share of their spread. Rounding on another CPU stays far below it."""
+SURE_MARGIN = 2.0
+"""A lead in logits that the device's own lessons should not overturn."""
+
+
+class Disagreement(UserError):
+    """The model made on the device does not answer as the sender's does."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The device's answers on known takes differ from this model's; "
+            "install the same release on both ends."
+        )
+
+
+def require(sound: object, what: str) -> None:
+    if not sound:
+        raise malformed(what)
+
+
+def check_outline(model: Model) -> None:
+    """Check all of a received model but its arrays."""
+    limits.require_at_most(len(model.classes), limits.MAX_CLASSES, "classes", "forget some")
+    require(len(set(model.names)) == len(model.names), "two classes share a name")
+    for known in model.classes:
+        after_lesson((), {known.name: 0}, known.task, known.kind)
+        require(known.task in model.tasks and type(known.takes) is int, "a class's details")
+    require(len(model.steps) <= MAX_STEPS, "too many steps")
+    require(all(re.fullmatch("[0-9a-f]{16}", step.id) for step in model.steps), "a step's id")
+    names = {*model.names, *model.tasks, *(name for step in model.steps for name in step.names)}
+    require(all(clean_name(name) == name for name in names), "a name")
+    model.configured()  # which checks the scene
+    check_fit(model.sensor, model.sensor)
+    require(0 <= model.settings.get("threshold", 0) <= 1, "the threshold")
+
+
+def check_change(change: Change, model: Model) -> None:
+    """Check the sizes of a lesson that `model` is about to learn."""
+    if change.step.action != "learn":
+        return
+    arrays, labels = change.arrays, change.arrays["labels"]
+    limits.require_at_most(labels.size, MAX_LESSON_TAKES, "takes in a lesson", "use --replace")
+    require(labels.ndim == 1 and labels.dtype == np.int64, "a lesson's labels")
+    require(np.unique(labels).tolist() == list(range(len(change.step.names))), "a lesson's labels")
+    if "latents" not in arrays:
+        from edge_cl.dataset import as_take
+
+        require(len([as_take(take) for take in change.takes]) == len(labels), "a lesson's takes")
+    for name, leading in (("latents", 1), ("variants", 2)):
+        if name in arrays:
+            _check_latents(arrays[name], model, leading)
+            require(len(arrays[name]) == len(labels), "a lesson's labels")
+
+
+def check_finite(model: Model) -> None:
+    floats = (array for array in model.state.values() if array.dtype.kind == "f")
+    require(
+        all(np.isfinite(array).all() for array in floats), "it leads to NaN or infinite weights"
+    )
+
+
+def probes_of(model: Model) -> State:
+    """A few latents, of the newest classes first, with the scores that the model gives them."""
+    if not model.classes:
+        return {}
+    if stored := model.strategy.stored_takes():
+        latents = stored[0][spread(np.arange(len(stored[0]))[::-1], PROBES)]
+    else:
+        shape = (PROBES, *model.pretrained.blueprint.latent_shape)
+        latents = np.random.default_rng(0).integers(0, 2, shape, np.uint8) * np.uint8(32)
+    return {"latents": latents, "scores": model.scores_of_latents(latents)}
+
+
+def check_same_answers(model: Model, sender: Model, probes: State) -> None:
+    """The model must be the sender's, to within rounding."""
+    if model.classes != sender.classes or model.method_settings != sender.method_settings:
+        raise Disagreement
+    if model.classes:
+        scores, expected = _scores(model, probes), probes["scores"]
+        require(scores.shape == expected.shape, "the probes' scores")
+        if np.ptp(scores - expected, axis=1).max() > TOLERANCE * max(np.ptp(expected), 1.0):
+            raise Disagreement
+
+
+def check_same_best(merged: Model, divergence: Divergence, probes: State) -> None:
+    """Among the classes that only the sender taught, a merged model must pick as it does."""
+    sender = divergence.sender
+    own = {*divergence.kept, *divergence.forgotten}
+    own |= {twin.name for name, twin in divergence.twins.items() if name in own}
+    if set(sender.names) - own - set(merged.names):
+        raise Disagreement
+    for columns in sender.task_columns.values():
+        names = [sender.names[number] for number in columns if sender.names[number] not in own]
+        if len(names) > 1:
+            scores = _scores(merged, probes)[:, [merged.names.index(name) for name in names]]
+            expected = probes["scores"][:, [sender.names.index(name) for name in names]]
+            sure = np.diff(np.sort(expected))[:, -1] > SURE_MARGIN
+            if (scores.argmax(axis=1) != expected.argmax(axis=1))[sure].any():
+                raise Disagreement
+
+
+def check_can_learn(model: Model, probes: State) -> None:
+    """Teach a scratch copy, so that no state is kept which predicts but could not learn."""
+    if model.classes:
+        labels = np.zeros(len(probes["latents"]), np.int64)
+        model.new_strategy().learn(Lesson(probes["latents"], labels, model.class_tasks, 0))
+
+
+def check_own_classes(before: Model, after: Model, names: Sequence[str]) -> None:
+    """The device's own classes must still be recognised, on the takes that it stored of them."""
+    stored = before.strategy.stored_takes() if names else None
+    if stored is None:
+        return
+
+    def recall(model: Model, name: str) -> float:
+        latents = stored[0][stored[1] == before.names.index(name)]
+        truth = np.full(len(latents), model.names.index(name))
+        return float(np.mean(model.best(latents, truth) == truth)) if len(latents) else 0.0
+
+    if wrecked := [n for n in names if recall(before, n) - recall(after, n) > WRECKED_CLASS_DROP]:
+        raise UserError(
+            f"The device would no longer recognise {listed(wrecked, 20)}, taught there; "
+            "forget the pushed class that looks the same, or add --force."
+        )
+
+
+def _scores(model: Model, probes: State) -> NDArray[np.float32]:
+    _check_latents(probes["latents"], model, 1)
+    require(len(probes["latents"]) <= 64, "too many probes")
+    scores = model.scores_of_latents(probes["latents"])
+    require(np.isfinite(scores).all(), "it gives NaN or infinite scores")
+    return scores
+
+
+def _check_latents(latents: Latents, model: Model, leading_axes: int) -> None:
+    shape = model.pretrained.blueprint.latent_shape
+    require(latents.dtype == np.uint8 and latents.shape[leading_axes:] == shape, "a latent's size")
