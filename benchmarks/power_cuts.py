@@ -16,13 +16,19 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.simulated_line import SimulatedLine, at_once
 from edge_cl import Learner, Take, UserError, packing
 from edge_cl.dataset import as_take
 from edge_cl.starters import starter
+from edge_cl.sync.device import Device
+from edge_cl.sync.remote import Remote
+from firmware_bridge.link.caller import Caller
+from firmware_bridge.link.responder import Responder
 from firmware_bridge.simulator import perform
 
 Operation = Callable[[Learner], object]
@@ -34,12 +40,20 @@ def takes_of(gesture: str, seed: int = 0, count: int = 10) -> list[Take]:
     return [as_take(perform(gesture, i % 3, 100 * seed + i)) for i in range(count)]
 
 
-def operations() -> dict[str, Operation]:
+def operations(original: Path) -> dict[str, Operation]:
     lesson = takes_of("wave")
+    host = Learner.open(shutil.copy(original, original.with_name("host.ecl")))
+    host.learn(lesson, "sim wave", force=True)
+
+    def push(device: Learner) -> None:
+        line = SimulatedLine(Responder(at_once(Device(device.path).handle)), 10**8)
+        Remote(Caller(line)).push(host.path)
+
     return {
         "learn": lambda learner: learner.learn(lesson, "sim wave", force=True),
         "forget": lambda learner: learner.forget("sim clap"),
         "undo": lambda learner: learner.undo(),
+        "push": push,
     }
 
 
@@ -77,7 +91,9 @@ class Trial:
         self.outcomes = {content(original): "before", content(path): "after"}
         assert len(self.outcomes) == 2, "the operation changed nothing"
 
-    def start(self, size_limit: int | None = None, fill: Callable[[], None] | None = None):
+    def start(
+        self, size_limit: int | None = None, fill: Callable[[], None] | None = None
+    ) -> BaseProcess:
         self.journal.unlink(missing_ok=True)
         shutil.copy(self.original, self.path)
         if fill:
@@ -86,7 +102,7 @@ class Trial:
         process.start()
         return process
 
-    def await_journal(self, process, present: bool) -> None:
+    def await_journal(self, process: BaseProcess, present: bool) -> None:
         while self.journal.exists() != present and process.is_alive():
             time.sleep(0.0001)
 
@@ -157,12 +173,11 @@ def main() -> None:
         learner = Learner.create(original, starter(options.starter))
         for gesture in ("circle", "clap"):
             learner.learn(takes_of(gesture), f"sim {gesture}", force=True)
-        for number in range(10):  # a full history, so that each change also drops a version
-            learner.configure(threshold=number / 10)
-        learner.learn(takes_of("push"), "sim push", force=True)
+        for seed in range(12):  # a full history, so that changes free pages and reuse them
+            learner.learn(takes_of("push", seed, 3), "sim push", force=True)
 
         results: dict[str, Counter[str]] = {}
-        chosen = operations()
+        chosen = operations(original)
         for index, (name, operation) in enumerate(chosen.items()):
             trial = Trial(original, path, operation)
             kills = len(range(index, options.kills, len(chosen)))

@@ -78,8 +78,8 @@ class Change:
             kept = {name: a for name, a in self.arrays.items() if not name.startswith(_TAKE)}
             return replace(self, arrays=kept)
         latents, variants = pretrained.lesson_latents(self.takes, self.details["seed"])
-        arrays = {"labels": self.arrays["labels"], "latents": latents}
-        return replace(self, arrays=arrays | ({} if variants is None else {"variants": variants}))
+        arrays = {"labels": self.arrays["labels"], "latents": latents, "variants": variants}
+        return replace(self, arrays=arrays)
 
     def smallest(self) -> "Change":
         """The lesson as takes or as latents, whichever is less to store."""

@@ -24,7 +24,7 @@ def dataset_for(
     *,
     kind: Kind | None = None,
     repeats: bool = False,
-    cfg: Path | None = None,
+    cfg: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Dataset:
     """Files of state classes, known or new, are cut into windows."""

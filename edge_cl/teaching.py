@@ -15,6 +15,7 @@ from edge_cl.classes import BACKGROUND, Kind, after_lesson, clean_name
 from edge_cl.radar.scene import check_fit
 from edge_cl.radar.take import Take
 from edge_cl.review import LessonRefused, Report, review
+from edge_cl.strategies.base import State
 from edge_cl.take_checks import check_content, check_finite
 from firmware_bridge.errors import UserError
 from firmware_bridge.frames import Sensor
@@ -70,8 +71,7 @@ def teach(
         pretrained = starters.plain(encoders.fit(takes))
         details["encoder"] = pretrained.encoder.settings()
     latents, variants = pretrained.lesson_latents(takes, details["seed"])
-    arrays = {"labels": numbers.astype(np.int64), "latents": latents}
-    arrays |= {} if variants is None else {"variants": variants}
+    arrays: State = {"labels": numbers.astype(np.int64), "latents": latents, "variants": variants}
     change = Change.after(model.id, "learn", names.tolist(), details, arrays).with_takes(takes)
 
     taught = model.apply(change)

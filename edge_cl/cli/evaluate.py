@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge_cl.cli import output
-from edge_cl.cli.learn import CfgOption, RepeatsOption, read_data
+from edge_cl.cli.boards import CfgOption
+from edge_cl.cli.learn import RepeatsOption, read_data
 from edge_cl.cli.output import JsonOption, ModelArgument, OverwriteOption
 from edge_cl.files import check_target, new_file
 from firmware_bridge.errors import UserError

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge_cl.cli import output
+from edge_cl.cli.boards import CfgOption, CommandPortOption, interrupted_by_termination
 from edge_cl.cli.output import JsonOption, ModelArgument
 from firmware_bridge.errors import UserError
 
@@ -16,11 +17,9 @@ if TYPE_CHECKING:
     from edge_cl.model import Model
 
 commands = typer.Typer()
-LIVE = "Teaching live"
 RepeatsOption = Annotated[
     bool, typer.Option("--repeats", help="Each file holds many repetitions, with pauses.")
 ]
-CfgOption = Annotated[Path | None, typer.Option(help="A TI board's .cfg file.")]
 
 
 class KindChoice(str, Enum):
@@ -59,17 +58,15 @@ def learn(
     force: Annotated[bool, typer.Option("--force", help="Keep a lesson that is refused.")] = False,
     source: Annotated[
         str | None,
-        typer.Option(help="BOARD:PORT, sim, or a recording.", rich_help_panel=LIVE),
+        typer.Option(help="Teach live from BOARD:PORT, sim, or a recording."),
     ] = None,
     takes: Annotated[
-        int | None, typer.Option(min=1, help="How many takes to catch.", rich_help_panel=LIVE)
+        int | None, typer.Option(min=1, help="With --source: how many takes to catch.")
     ] = None,
     seconds: Annotated[
-        float | None, typer.Option(min=0, help="How long to listen.", rich_help_panel=LIVE)
+        float | None, typer.Option(min=0, help="With --source: how long to listen.")
     ] = None,
-    command_port: Annotated[
-        str | None, typer.Option(help="A TI board's command port.", rich_help_panel=LIVE)
-    ] = None,
+    command_port: CommandPortOption = None,
     cfg: CfgOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -105,9 +102,10 @@ def learn(
         lesson_task = learner.model.task_for([label], task)
         classes = after_lesson(learner.model.classes, {label: 0}, lesson_task, class_kind)
         class_kind = next(known.kind for known in classes if known.name == label)
-        caught, sensor = teach_live(
-            model, source, label, takes, seconds, class_kind, cfg, command_port
-        )
+        with interrupted_by_termination():
+            caught, sensor = teach_live(
+                model, source, label, takes, seconds, class_kind, cfg, command_port
+            )
         dataset = Dataset(caught, [label] * len(caught), sensor)
     with output.progress(f"Learning from {len(dataset.takes)} takes"):
         report = learner.learn(
@@ -129,7 +127,7 @@ def read_data(
     label: str | None,
     kind: "Kind | None",
     repeats: bool,
-    cfg: Path | None,
+    cfg: str | None,
 ) -> "Dataset":
     from edge_cl.data import dataset_for
 

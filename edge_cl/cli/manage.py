@@ -9,7 +9,7 @@ import typer
 
 import firmware_bridge
 from edge_cl.cli import output
-from edge_cl.cli.learn import CfgOption
+from edge_cl.cli.boards import CfgOption
 from edge_cl.cli.output import JsonOption, ModelArgument, OverwriteOption
 from edge_cl.files import check_target, new_file
 

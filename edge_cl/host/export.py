@@ -48,7 +48,7 @@ def to_onnx(model: Model) -> bytes:
     latents = graph.add("Cast", graph.latents, to=TensorProto.FLOAT)
     latents = graph.add("Mul", latents, model.pretrained.blueprint.latent_scale)
     graph.add("Identity", _scores(graph, latents, model.strategy), output="scores")
-    maps_shape = ["takes", *model.pretrained.encoder.shape]
+    maps_shape: list[str | int] = ["takes", *model.pretrained.encoder.shape]
     exported = helper.make_model(
         helper.make_graph(
             graph.nodes,

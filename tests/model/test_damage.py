@@ -117,9 +117,18 @@ def test_a_read_only_model_predicts_and_refuses_changes(model_path, simulated):
 @pytest.mark.process
 @pytest.mark.skipif(sys.platform != "linux", reason="forks and kills")
 def test_kills_full_disks_and_races_leave_the_model_before_or_after():
-    command = [sys.executable, "-m", "benchmarks.power_cuts", "--kills", "18", "--starter", "plain"]
+    command = [sys.executable, "-m", "benchmarks.power_cuts", "--kills", "16", "--starter", "plain"]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     results = json.loads(done.stdout)
-    assert results["learn, disk full"]["before"] and results["two writers"] == {"after": 4}
-    assert sum(results["learn, killed"].get(state, 0) for state in ("before", "after")) >= 4
+    assert any(counts.get("before") for name, counts in results.items() if "disk full" in name)
+    assert results["two writers"] == {"after": 4}
+    assert (
+        sum(
+            counts.get(s, 0)
+            for n, counts in results.items()
+            for s in ("before", "after")
+            if "killed" in n
+        )
+        == 16
+    )
