@@ -21,6 +21,7 @@ NOT_RAW_SUFFIXES = (*TABLE_SUFFIXES, ".npy")
 CHUNK_BYTES = 1 << 18
 _HEAD_BYTES = 4 * MAX_FRAME_BYTES
 _HEAD_FRAMES = 100
+_MAX_MAP_BYTES = 16 << 20
 
 
 class Recording(Source):
@@ -161,18 +162,21 @@ class ArrayRecording(Recording):
                 f"{path} holds {maps.dtype} of shape {maps.shape}; "
                 "save real numbers as (frames, receivers, range, Doppler)."
             )
-        if maps[0].nbytes > 16 * MAX_FRAME_BYTES:
+        if maps[0].nbytes > _MAX_MAP_BYTES:
             raise UserError(f"{path} has frames of over 16 MiB; crop them, or put frames first.")
-        self._maps = maps[:, None] if maps.ndim == 3 else maps
+        self._count, self._block = len(maps), _MAX_MAP_BYTES // maps[0].nbytes
         self.sensor = replace(self.sensor, frame_period_s=frame_period_s)
 
     def _read(self) -> Iterator[Frame]:
         period_s = self.sensor.frame_period_s or DEFAULT_FRAME_PERIOD_S
-        for number, maps in enumerate(self._maps):
-            if not np.isfinite(maps).all():
-                raise UserError(f"{self.path}: frame {number} holds NaN or infinity; replace them.")
-            self.share_read = (number + 1) / len(self._maps)
-            yield Frame(number, number * period_s, range_doppler=np.array(maps))
+        for first in range(0, self._count, self._block):
+            # Mapped afresh for each block, or the pages that have been read would stay resident.
+            block = np.lib.format.open_memmap(self.path, mode="r")[first : first + self._block]
+            if not np.isfinite(block).all():
+                raise UserError(f"{self.path} holds NaN or infinity; replace them.")
+            for number, maps in enumerate(block, first):
+                self.share_read = (number + 1) / self._count
+                yield Frame(number, number * period_s, range_doppler=np.array(maps, ndmin=3))
 
 
 def open_recording(path: Path, cfg: str | Path | None = None) -> Recording:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_bridge.frames import MAX_DISTANCE_M
+from firmware_bridge.point_table import POINT_LIMITS
 
 Points = NDArray[np.float32]
 INDEXED = np.dtype([("range", "<u2"), ("doppler", "<i2"), ("peak", "<u2"), ("xyz", "<i2", 3)])
@@ -17,6 +17,7 @@ _PACKED_SPHERICAL = np.dtype(
 )
 _ROW = np.dtype([("xyzv", "V16"), ("intensity", "f4")])
 _MAX_SNR_DB = 200
+_LOWEST_LIMIT = float(POINT_LIMITS.min())
 
 
 def cartesian(payload: bytes, side_info: bytes) -> Points:
@@ -58,13 +59,13 @@ def spherical(payload: bytes, side_info: bytes) -> Points:
 
 
 def plausible(values: NDArray[np.float32]) -> bool:
-    """Whether coordinates and speeds are all numbers that a radar could have measured."""
-    return not values.size or bool(-MAX_DISTANCE_M < values.min() <= values.max() < MAX_DISTANCE_M)
+    """A quick test that no coordinate or speed is garbage. Far points fail it too."""
+    return bool(-_LOWEST_LIMIT < values.min() <= values.max() < _LOWEST_LIMIT)
 
 
 def without_garbage(points: Points) -> Points:
     """There is no checksum, so a flipped bit can put a point anywhere."""
-    keep = (np.abs(points[:, :4]) < MAX_DISTANCE_M).all(axis=1) & np.isfinite(points[:, 4])
+    keep = (np.abs(points) <= POINT_LIMITS).all(axis=1)
     return points if keep.all() else points[keep]
 
 
