@@ -3,18 +3,20 @@
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from edge_cl.classes import Kind, clean_name
 from edge_cl.dataset import Dataset, TakeLike, from_arrays, list_classes, read_folder
 from edge_cl.model import Model
-from edge_cl.radar.take import Take
+from edge_cl.radar.take import Signal, Take
 from firmware_bridge.errors import UserError
+from firmware_bridge.frames import Frame
 
-Data = str | os.PathLike[str] | Dataset | Take | Iterable[TakeLike]
+Data = str | os.PathLike[str] | Dataset | TakeLike | Iterable[TakeLike]
 
-_MOST_AXES_OF_ONE_TAKE = {"points": 2, "image": 2, "gates": 3, "range-doppler": 3}
+_AXES = {"points": 2, "image": 2, "gates": 3, "range-doppler": 4}
 
 
 def dataset_for(
@@ -50,5 +52,13 @@ def dataset_for(
         )
     if labels is None:
         raise UserError("Takes need labels; give one name for all of them, or one each.")
-    is_one = isinstance(data, np.ndarray) and data.ndim <= _MOST_AXES_OF_ONE_TAKE[signal or "image"]
-    return from_arrays([data] if isinstance(data, Take) or is_one else data, labels, signal)  # type: ignore[list-item]
+    takes: Any = [data] if isinstance(labels, str) and _is_one_take(data, signal) else data
+    return from_arrays([takes] if isinstance(takes, Take) else takes, labels, signal)
+
+
+def _is_one_take(data: object, signal: Signal | None) -> bool:
+    """An array is one take if it can be. A list is several, unless it is a list of frames."""
+    if isinstance(data, np.ndarray):
+        in_colour = signal == "image" and data.shape[2:] in ((3,), (4,))
+        return in_colour or data.ndim <= _AXES[signal or "image"]
+    return isinstance(data, list | tuple) and any(isinstance(item, Frame) for item in data[:1])

@@ -15,7 +15,7 @@ from edge_cl.data import Data, dataset_for
 from edge_cl.database import FORMAT, Busy
 from edge_cl.model import Model, Prediction
 from edge_cl.model_file import Contents, ModelFile, Version
-from edge_cl.review import Report, listed
+from edge_cl.review import Report, counted, listed
 from firmware_bridge.errors import UserError
 from firmware_bridge.frames import Sensor
 
@@ -90,7 +90,8 @@ class Learner:
 
     def check_writable(self) -> None:
         """Refuse a file that no change could be saved to, before any work is done for one."""
-        if not all(os.access(path, os.W_OK) for path in (self.path, self.path.resolve().parent)):
+        places = self.path, self.path.resolve().parent
+        if any(place.exists() and not os.access(place, os.W_OK) for place in places):
             raise UserError(f"{self.path} or its folder is read-only; copy it to a writable place.")
 
     def predict(self, data: Data, task: str | None = None) -> list[Prediction]:
@@ -160,7 +161,7 @@ class Learner:
                 force=force,
             )
             reports.append(report)
-            description = f"{listed(report.change.step.names)} from {report.takes} takes"
+            description = f"{listed(report.change.step.names)} from {counted(report.takes)}"
             return Edit(taught, "learn", description, [*changes, report.change])
 
         self.update(lesson)
@@ -179,6 +180,7 @@ class Learner:
 
     def undo(self) -> Version:
         """Go back exactly to the version before, and return the one that was dropped."""
+        self.check_writable()
         with self._lock:
             with self._file.opened(write=True) as contents:
                 undone = contents.pop()

@@ -56,7 +56,7 @@ class Report:
             for verb, names in (("added", self.added), ("adapted", self.adapted))
             if names
         ]
-        lines = [f"Learned from {self.takes} takes in {self.seconds:.2f} s: {'; '.join(done)}."]
+        lines = [f"Learned from {counted(self.takes)} in {self.seconds:.2f} s: {'; '.join(done)}."]
         if check := self.regression:
             lines.append(
                 f"Old classes, on {check.takes} stored takes: "
@@ -76,6 +76,10 @@ class LessonRefused(UserError):
             "Check the takes and their labels, or add --force."
         )
         self.report = report
+
+
+def counted(takes: int) -> str:
+    return "1 take" if takes == 1 else f"{takes} takes"
 
 
 def listed(names: tuple[str, ...] | list[str], most: int = 6) -> str:

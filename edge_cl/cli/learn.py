@@ -1,5 +1,6 @@
 """Commands: learn."""
 
+import sys
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,9 +13,10 @@ from edge_cl.cli.output import JsonOption, ModelArgument
 from firmware_bridge.errors import UserError
 
 if TYPE_CHECKING:
-    from edge_cl.classes import Kind
+    from edge_cl.classes import Kind, KnownClass
     from edge_cl.dataset import Dataset
     from edge_cl.model import Model
+    from edge_cl.review import Report
 
 commands = typer.Typer()
 RepeatsOption = Annotated[
@@ -77,48 +79,68 @@ def learn(
     Example: edge-cl learn gestures.ecl --source ti:/dev/ttyACM1 --label wave
     """
     from edge_cl import strategies
-    from edge_cl.classes import after_lesson, clean_name
     from edge_cl.dataset import Dataset
     from edge_cl.learner import Learner
+    from edge_cl.review import LessonRefused
 
     if (data is None) == (source is None):
         raise UserError("A lesson needs either DATA or --source; give exactly one of them.")
     if strategy is not None:
         strategies.named(strategy)
     learner = Learner.open(model)
+    learner.check_writable()
     class_kind: Kind | None = None if kind is None else kind.value
     if data is not None:
         if (takes, seconds, command_port) != (None, None, None):
             raise UserError("--takes, --seconds and --command-port need --source; leave them out.")
         dataset = read_data(learner.model, data, label, class_kind, repeats, cfg)
-    else:
-        if source is None or label is None:
-            raise UserError("A live lesson needs a name; add --label NAME.")
+    elif source is not None and label is not None:
         from edge_cl.cli.live import teach_live
 
-        label = clean_name(label)
         # Whatever can be refused now is, before the user performs ten gestures.
-        learner.check_writable()
-        lesson_task = learner.model.task_for([label], task)
-        classes = after_lesson(learner.model.classes, {label: 0}, lesson_task, class_kind)
-        class_kind = next(known.kind for known in classes if known.name == label)
+        planned = _planned_class(learner.model, label, task, class_kind)
+        if strategy is not None or memory is not None:
+            learner.model.switched(strategy, **({} if memory is None else {"memory": memory}))
         with interrupted_by_termination():
             caught, sensor = teach_live(
-                model, source, label, takes, seconds, class_kind, cfg, command_port
+                model, source, planned.name, takes, seconds, planned.kind, cfg, command_port
             )
-        dataset = Dataset(caught, [label] * len(caught), sensor)
-    with output.progress(f"Learning from {len(dataset.takes)} takes"):
-        report = learner.learn(
-            dataset,
-            task=task,
-            kind=class_kind,
-            strategy=strategy,
-            memory=memory,
-            seed=seed,
-            force=force,
-        )
+        dataset = Dataset(caught, [planned.name] * len(caught), sensor)
+    else:
+        raise UserError("A live lesson needs a name; add --label NAME.")
+
+    def lesson(forced: bool) -> "Report":
+        with output.progress(f"Learning from {len(dataset.takes)} takes"):
+            return learner.learn(
+                dataset,
+                task=task,
+                kind=class_kind,
+                strategy=strategy,
+                memory=memory,
+                seed=seed,
+                force=forced,
+            )
+
+    try:
+        report = lesson(force)
+    except LessonRefused as refusal:
+        # Takes caught live would be gone by the time that the user had typed --force.
+        question = output.plain(f"It seems that {refusal.report.faults[0]}. Keep the lesson?")
+        if not (source and sys.stdin.isatty() and typer.confirm(question, err=True)):
+            raise
+        report = lesson(True)
     record = report.record() | {"version": learner.version.number, "classes": learner.classes}
     output.result(as_json, record, *report.lines())
+
+
+def _planned_class(
+    model: "Model", label: str, task: str | None, kind: "Kind | None"
+) -> "KnownClass":
+    from edge_cl.classes import after_lesson, clean_name
+
+    name = clean_name(label)
+    classes = after_lesson(model.classes, {name: 0}, model.task_for([name], task), kind)
+    return next(known for known in classes if known.name == name)
 
 
 def read_data(

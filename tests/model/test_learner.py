@@ -12,7 +12,7 @@ import pytest
 from edge_cl import Learner, UserError, database, strategies
 from edge_cl.model_file import MAX_VERSIONS
 from edge_cl.starters import starter
-from firmware_bridge.simulator import write_folder
+from firmware_bridge.simulator import perform, write_folder
 
 
 def test_a_reopened_model_goes_on_as_if_never_stopped(model, model_path, simulated):
@@ -69,11 +69,21 @@ def test_data_can_be_a_folder_a_file_takes_or_arrays(model_path, simulated, tmp_
     learner.learn([take.values for take in simulated(["up"]).takes], np.full(10, 7))
     assert learner.classes[3:] == ["wave", "applause", "7"]
     (take,) = simulated(["up"], 1, seed=3).takes
-    for data in (take, take.values, [take], take.values[None]):
+    for data in (take, take.values, [take], take.values[None], perform("up", 0, 3000)):
         assert [answer.label for answer in learner.predict(data)] == ["7"]
     file = next((tmp_path / "data" / "wave").iterdir())
     assert [answer.label for answer in learner.predict(file)] == ["wave"]
     assert len(learner.predict(tmp_path / "data")) == 10
+
+
+@pytest.mark.parametrize("shape", [(12, 2, 16, 16), (40, 40, 3)])
+def test_one_array_is_one_take_and_a_stack_has_a_label_each(tmp_path, shape):
+    stack = np.random.default_rng(0).integers(0, 255, (4, *shape), np.uint8)
+    takes = stack if len(shape) == 4 else stack[..., 0]
+    learner = Learner.create(tmp_path / "m.ecl", starter("plain"))
+    assert learner.learn(takes, list("abab"), force=True).takes == 4
+    assert len(learner.predict(stack[0])) == 1
+    assert len(learner.predict(stack)) == 4
 
 
 def test_history_and_file_stay_bounded(model_path, simulated):
