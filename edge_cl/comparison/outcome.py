@@ -28,7 +28,7 @@ class Outcome:
     @property
     def curves(self) -> NDArray[np.float64]:
         """(seeds, lessons): the accuracy on the test takes of all lessons so far."""
-        return self.matrices @ self.test_counts / self.test_counts.cumsum()
+        return np.asarray(self.matrices @ self.test_counts / self.test_counts.cumsum())
 
     @property
     def accuracy(self) -> float:

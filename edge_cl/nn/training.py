@@ -1,6 +1,6 @@
 """The training loop. Methods differ only in the minibatches, losses and optimiser they pass in."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import isfinite
 from typing import NamedTuple, Protocol
 
@@ -18,7 +18,9 @@ Stop = Callable[[list[float]], bool]
 
 class Trainable(Protocol):
     parameters: Floats
-    gradient: Floats
+
+    @property
+    def gradient(self) -> Floats: ...
 
     def forward(self, inputs: Inputs) -> Floats:
         """(N, outputs)."""
@@ -52,6 +54,11 @@ def train(
     if not np.isfinite(model.parameters).all():
         raise UserError("Training diverged, so nothing was learned; lower the `rate` setting.")
     return history
+
+
+def mapped(function: Callable[[Inputs], Inputs], batches: Iterable[Batch]) -> Iterator[Batch]:
+    """The minibatches as they come out of frozen layers."""
+    return (Batch(function(inputs), losses) for inputs, losses in batches)
 
 
 def loss_below(limit: float, steps: int = 5) -> Stop:

@@ -51,7 +51,7 @@ class Vae(Wiring):
         self._encoder, self._decoder = self.layers[:2], self.layers[2:]
         self._rng = rng
 
-    def sample(self, centres: Floats, spread: float = 1.0) -> Floats:
+    def sample(self, centres: Floats, spread: float) -> Floats:
         """(N, values) latents from 0 to 255, one drawn about each of the centres."""
         codes = centres + spread * self._rng.standard_normal(centres.shape, np.float32)
         return sigmoid(forward(self._decoder, codes)) * FULL_SCALE

@@ -25,7 +25,7 @@ class Ar1(Cwr):
     defaults: ClassVar[dict[str, float]] = (
         TRAINING_DEFAULTS
         | PLASTICITY_DEFAULTS
-        | {"rate": 0.0003, "head_rate": 10, "decay": 0, "importance_decay": 1}
+        | {"rate": 0.0001, "head_rate": 10, "decay": 0, "importance_decay": 1}
     )
 
     def __init__(self, blueprint: Blueprint, **settings: float) -> None:

@@ -17,14 +17,14 @@ import numpy as np
 from edge_cl.nn.blueprint import Blueprint
 from edge_cl.nn.network import Backprop, Network
 from edge_cl.nn.optimisers import Sgd
-from edge_cl.nn.training import train
+from edge_cl.nn.training import mapped, train
 from edge_cl.strategies.base import Lesson, State
 from edge_cl.strategies.finetune import TRAINING_DEFAULTS, Finetune
 
 
 class Cwr(Finetune):
     name = "cwr"
-    defaults: ClassVar[dict[str, float]] = TRAINING_DEFAULTS | {"rate": 0.003, "momentum": 0.9}
+    defaults: ClassVar[dict[str, float]] = TRAINING_DEFAULTS | {"rate": 0.001, "momentum": 0.9}
 
     def __init__(self, blueprint: Blueprint, **settings: float) -> None:
         super().__init__(blueprint, **settings)
@@ -45,8 +45,10 @@ class Cwr(Finetune):
         self.past = past + now
 
     def train_temporary(self, network: Network, lesson: Lesson, rng: np.random.Generator) -> None:
+        batches = self.batches(lesson, rng)
+        if self.network.classes:
+            network, batches = network.head_alone(), mapped(network.features, batches)
         scales = np.ones_like(network.parameters)
-        scales[: network.shared] = not self.network.classes
         network.head_of(scales)[:, -1] = 0
         optimiser = Sgd(
             len(scales),
@@ -55,7 +57,7 @@ class Cwr(Finetune):
             weight_decay=self.settings["weight_decay"],
             scales=scales,
         )
-        train(Backprop(network), self.batches(lesson, rng), optimiser)
+        train(Backprop(network), batches, optimiser)
 
     def state(self) -> State:
         return super().state() | {"past": self.past}

@@ -15,7 +15,7 @@ from edge_cl.nn.blueprint import Blueprint
 from edge_cl.nn.kernels import Floats
 from edge_cl.nn.network import Backprop, Network
 from edge_cl.nn.optimisers import Adam
-from edge_cl.nn.training import Batch, Trainable, train
+from edge_cl.nn.training import Batch, Trainable, mapped, train
 from edge_cl.strategies.base import Labels, Latents, Lesson, State, Strategy
 from edge_cl.strategies.sampling import lesson_batches
 
@@ -74,8 +74,7 @@ class Finetune(Strategy):
         head = network.head_alone()
         scales = np.zeros_like(head.parameters)
         head.head_of(scales)[labels] = 1
-        over_features = (Batch(network.features(inputs), losses) for inputs, losses in batches)
-        self.fit(head, over_features, scales=scales)
+        self.fit(head, mapped(network.features, batches), scales=scales)
 
     def scores(self, latents: Latents) -> Floats:
         return self.network.logits(latents)

@@ -43,6 +43,7 @@ class GenerativeReplay(Finetune):
         "temperature": 2,  # T
         "units": 128,  # in the encoder's and the decoder's hidden layer
         "code_size": 32,
+        "spread": 1.3,  # of the codes drawn; over 1 makes up for the decoder's blur
         "generator_rate": 0.002,
         "generator_steps": 2,  # as a multiple of the solver's
     }
@@ -81,7 +82,8 @@ class GenerativeReplay(Finetune):
         vae = Vae(self.geometries, self.generator, rng)
         while True:
             labels = rng.choice(self.known, count, p=self.lessons / self.lessons.sum())
-            yield vae.sample(self.centres[labels]).reshape(-1, *self.blueprint.latent_shape), labels
+            latents = vae.sample(self.centres[labels], self.settings["spread"])
+            yield latents.reshape(-1, *self.blueprint.latent_shape), labels
 
     def _mixtures(self, lesson: Lesson, steps: int, rng: np.random.Generator) -> Iterator[Mixture]:
         batch = int(self.settings["batch"])
@@ -124,7 +126,7 @@ class GenerativeReplay(Finetune):
         run_adam(Vae(self.geometries, generator, rng), batches, settings)
 
     def state(self) -> State:
-        own = {"generator": self.generator, "centres": self.centres, "lessons": self.lessons}
+        own: State = {"generator": self.generator, "centres": self.centres, "lessons": self.lessons}
         return super().state() | own
 
     def restore(self, state: State) -> None:

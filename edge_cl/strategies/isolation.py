@@ -7,13 +7,14 @@ only its head. No lesson can therefore alter a single bit of another task's outp
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from edge_cl.nn.blueprint import Blueprint
 from edge_cl.nn.kernels import Floats
 from edge_cl.nn.network import Backprop, Network
-from edge_cl.nn.training import Batch
+from edge_cl.nn.training import Batch, mapped
 from edge_cl.strategies.base import Latents, Lesson, State, Strategy
 from edge_cl.strategies.finetune import run_adam, step_count
 from edge_cl.strategies.sampling import lesson_batches
@@ -49,7 +50,7 @@ class Isolation(Strategy):
         if members[0] < known:
             part = int(self.class_parts[members[0]])
             network = self._head(part).grown(len(members))
-            batches = (Batch(self.features(part, x), loss) for x, loss in self.batches(own, rng))
+            batches = mapped(partial(self.features, part), self.batches(own, rng))
             run_adam(Backprop(network), batches, self.settings)
             head = network.head
         else:

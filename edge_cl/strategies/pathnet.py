@@ -24,7 +24,7 @@ from edge_cl.nn.blueprint import Blueprint
 from edge_cl.nn.kernels import Floats
 from edge_cl.nn.layer import Geometry, Wiring, joined, matrices
 from edge_cl.nn.network import Inputs, Network, in_chunks
-from edge_cl.nn.training import Batch
+from edge_cl.nn.training import Batch, mapped
 from edge_cl.strategies.base import Latents, Lesson, State
 from edge_cl.strategies.finetune import TRAINING_DEFAULTS, run_adam
 from edge_cl.strategies.isolation import Isolation
@@ -127,7 +127,7 @@ class Pathnet(Isolation):
         views = matrices(scales, [layer.geometry for layer in model.layers])
         for key, view in zip(model.modules, views, strict=False):
             view[:] = key not in self.frozen
-        over_features = (Batch(self._below.features(x), losses) for x, losses in batches)
+        over_features = mapped(self._below.features, batches)
         losses = run_adam(model, over_features, self.settings, scales=scales)
         for key in model.modules.keys() - self.frozen.keys():
             bank[key][:] = model.modules[key].matrix
