@@ -18,7 +18,7 @@ from firmware_bridge.sidecar import read_sidecar
 from firmware_bridge.source import Health, Source
 
 NOT_RAW_SUFFIXES = (*TABLE_SUFFIXES, ".npy")
-CHUNK_BYTES = 1 << 18
+CHUNK_BYTES = 80 << 10  # larger buffers come fresh from the system each time, which costs more
 _HEAD_BYTES = 4 * MAX_FRAME_BYTES
 _HEAD_FRAMES = 100
 _MAX_MAP_BYTES = 16 << 20
@@ -81,6 +81,7 @@ class RawRecording(Recording):
         self.problem: str | None = None
         if head := self._head():
             self.sensor = self.board.describe(head, path)
+        self.decoder = self.board.decoder()
         if sidecar:
             unknown = (name for name, value in asdict(self.sensor).items() if value is None)
             self.sensor = replace(self.sensor, **{n: getattr(sidecar.sensor, n) for n in unknown})
@@ -97,15 +98,15 @@ class RawRecording(Recording):
             raise UserError(f"{self.path}: {error}") from None
 
     def _head(self) -> list[Frame]:
-        self.decoder = self.board.decoder()
+        decoder = self.board.decoder()
         frames: list[Frame] = []
         with self.path.open("rb") as file:
             chunk = sample = file.read(CHUNK_BYTES)
             while chunk and len(frames) < _HEAD_FRAMES and file.tell() <= _HEAD_BYTES:
-                frames += self.decoder.feed(chunk)
+                frames += decoder.feed(chunk)
                 chunk = file.read(CHUNK_BYTES)
-        frames += self.decoder.feed(b"", last=True)
-        reason = self.board.complaint(self.decoder, sample)
+        frames += decoder.feed(b"", last=True)
+        reason = self.board.complaint(decoder, sample)
         if reason or not frames:
             reason = reason or "holds no whole frame; check the baud rate and record it again"
             self.problem = f"{self.path} {reason}."

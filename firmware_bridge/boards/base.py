@@ -49,23 +49,23 @@ class Decoder(ABC):
 
     def feed(self, data: bytes, *, last: bool = False) -> list[Frame]:
         """The frames that `data` completes. `last` says that the stream ends here."""
-        buffer, frames = self.pending + data, []
-        starts = self.find_all(buffer)
-        kept = max(0, len(buffer) - len(self.magic) + 1)  # may be the start of a magic word
-        for start, limit in pairwise([*starts, len(buffer)]):
-            whole_header = limit - start >= self.header_bytes
-            size = self.size(buffer, start) if whole_header else self.header_bytes
-            end, plausible = start + size, self.header_bytes <= size <= MAX_FRAME_BYTES
-            if limit == len(buffer) and plausible and not last and self._undecided(buffer, end):
+        buffer, frames, header_bytes = self.pending + data, [], self.header_bytes
+        length = len(buffer)
+        kept = max(0, length - len(self.magic) + 1)  # may be the start of a magic word
+        refused = self.damaged + self.foreign
+        for start, limit in pairwise([*self.find_all(buffer), length]):
+            size = self.size(buffer, start) if limit - start >= header_bytes else header_bytes
+            end, plausible = start + size, header_bytes <= size <= MAX_FRAME_BYTES
+            if limit == length and plausible and not last and self._undecided(buffer, end):
                 kept = start
                 break
-            foreign = self.foreign
             if plausible and end <= limit and (frame := self.parse(buffer, start, end)):
                 frames.append(frame)
                 kept = end if end > kept else kept
-            elif self.foreign == foreign:
-                self.damaged += 1
+            else:
+                refused += 1
             self.packets += 1
+        self.damaged = refused - self.foreign
         self.pending = buffer[kept:]
         return frames
 

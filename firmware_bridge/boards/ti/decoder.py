@@ -1,7 +1,10 @@
 """TI's frames: a magic word, a header, type-length-value items (TLVs) and padding."""
 
+import operator
 import struct
 from collections.abc import Sequence
+from functools import reduce
+from itertools import accumulate
 
 import numpy as np
 
@@ -27,7 +30,7 @@ _COUNTING_TYPES = {6: PACKED_SPHERICAL, 7: 1010, 8: 1011, 11: 1021}
 _PACKINGS = {PACKED: (points.packed, 10), PACKED_SPHERICAL: (points.packed_spherical, 8)}
 _AREA_SCANNER_HEADER_BYTES = 44
 _LAST_SDK = 5
-_BATCH_FRAMES = 40  # small enough for the scratch arrays to stay in cache
+_MAX_TLVS = 256
 _LONG_BYTES = 1 << 15
 # Wherever the magic word lies, one of these parts of it is an aligned 32-bit word.
 _WORD_OFFSETS = {int.from_bytes(MAGIC[at : at + 4], "little"): at for at in range(4)}
@@ -42,25 +45,23 @@ class TiDecoder(Decoder):
     def __init__(self, axes: Sequence[Axes] = ()) -> None:
         super().__init__()
         self._axes = dict(enumerate(axes))
-        self._batch: list[tuple[Frame, bytes, bytes]] = []
+        self._batch: list[tuple[Frame, int, bytes, bytes]] = []
 
     def size(self, buffer: bytes, start: int) -> int:
         size: int = _SIZE.unpack_from(buffer, start)[0]
         return size
 
     def find_all(self, buffer: bytes) -> list[int]:
-        """Searching is a quarter of the work, and numpy does a long search three times as fast."""
+        """Searching is a quarter of the work, and numpy does a long search twice as fast."""
         if len(buffer) < _LONG_BYTES:
             return super().find_all(buffer)
         words = np.frombuffer(buffer, "<u4", len(buffer) // 4)
-        found = np.zeros(len(words), bool)
-        for word in _WORD_OFFSETS:
-            found |= words == word
-        at = np.flatnonzero(found)
-        starts = (
-            4 * i - _WORD_OFFSETS[w] for i, w in zip(at.tolist(), words[at].tolist(), strict=True)
-        )
-        return [start for start in starts if start >= 0 and buffer.startswith(MAGIC, start)]
+        (hits,) = reduce(operator.ior, (words == word for word in _WORD_OFFSETS)).nonzero()
+        return [
+            start
+            for at, word in zip(hits.tolist(), words[hits].tolist(), strict=True)
+            if buffer[(start := 4 * at - _WORD_OFFSETS[word]) : start + 8] == MAGIC
+        ]
 
     def feed(self, data: bytes, *, last: bool = False) -> list[Frame]:
         frames = super().feed(data, last=last)
@@ -100,9 +101,7 @@ class TiDecoder(Decoder):
         if sdk >= 3 and last - first == 16 * count > 0:
             payload, (first, last) = buffer[first:last], spans.get(SIDE_INFO, _ABSENT)
             if last - first in (4 * count, 0):
-                self._batch.append((frame, payload, buffer[first:last] or bytes(4 * count)))
-                if len(self._batch) == _BATCH_FRAMES:
-                    self._convert_batch()
+                self._batch.append((frame, count, payload, buffer[first:last] or bytes(4 * count)))
                 return frame
         return self._with_other_points(frame, extras, axes)
 
@@ -130,13 +129,12 @@ class TiDecoder(Decoder):
 
     def _convert_batch(self) -> None:
         """One pass over the points of many frames, as numpy's cost is mostly per call."""
-        frames, payloads, side_infos = zip(*self._batch, strict=True)
+        frames, counts, payloads, side_infos = zip(*self._batch, strict=True)
         self._batch = []
         joined = b"".join(payloads)
         rows = points.cartesian(joined, b"".join(side_infos))
         sound, start = points.plausible(np.frombuffer(joined, "<f4")), 0
-        for frame, payload in zip(frames, payloads, strict=True):
-            end = start + len(payload) // 16
+        for frame, end in zip(frames, accumulate(counts), strict=True):
             frame.points = rows[start:end] if sound else points.without_garbage(rows[start:end])
             start = end
 
@@ -147,16 +145,15 @@ class TiDecoder(Decoder):
 
 def _walk(buffer: bytes, at: int, end: int, count: int, excess: int = 0) -> Spans | None:
     """None unless a chain of `count` TLVs stops just short of `end`."""
-    spans, unpack = {}, TLV.unpack_from
-    for _ in range(count):
-        start = at + 8
-        if start > end:
-            return None
-        kind, length = unpack(buffer, at)
-        at = start + length - excess
-        if at < start:
-            return None
-        spans[kind] = start, at
+    if count > _MAX_TLVS:
+        return None
+    spans, unpack, skip = {}, TLV.unpack_from, TLV.size - excess
+    try:
+        for _ in range(count):
+            kind, length = unpack(buffer, at)
+            spans[kind] = at + 8, (at := at + skip + length)
+    except struct.error:
+        return None
     return spans if 0 <= end - at < PADDING else None
 
 

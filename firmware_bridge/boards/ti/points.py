@@ -17,6 +17,7 @@ _PACKED_SPHERICAL = np.dtype(
 )
 _ROW = np.dtype([("xyzv", "V16"), ("intensity", "f4")])
 _MAX_SNR_DB = 200
+_EXPONENT_PER_DB = math.log(10) / 10
 _LOWEST_LIMIT = float(POINT_LIMITS.min())
 
 
@@ -70,10 +71,9 @@ def without_garbage(points: Points) -> Points:
 
 
 def _linear(snr: NDArray[Any], step_db: float) -> NDArray[np.float32]:
-    decibels = snr.astype(np.float32) * np.float32(step_db)
-    linear: NDArray[np.float32] = np.exp(
-        np.minimum(decibels, _MAX_SNR_DB) * np.float32(math.log(10) / 10)
-    )
+    linear = snr.astype(np.float32)
+    linear *= step_db * _EXPONENT_PER_DB
+    np.exp(np.minimum(linear, _MAX_SNR_DB * _EXPONENT_PER_DB, out=linear), out=linear)
     return linear
 
 
