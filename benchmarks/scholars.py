@@ -10,7 +10,6 @@ import numpy as np
 
 from benchmarks import mnist
 from benchmarks.results import print_table, remembered
-from edge_cl.nn.network import Network
 from edge_cl.nn.vae import starting_vae
 from edge_cl.strategies import Lesson
 from edge_cl.strategies.finetune import step_count
@@ -34,7 +33,7 @@ def pupil_of(teacher: GenerativeReplay, steps: int, rng: np.random.Generator) ->
     weights = np.ones(batch, np.float32)
     mixtures = (Mixture(x, y, weights, real=0) for x, y in teacher.generated(batch, rng))
 
-    pupil.network = Network(pupil.blueprint, pupil.network.starting_weights(rng)).grown(len(TASKS))
+    pupil.network = pupil.network.restarted(rng).grown(len(TASKS), rng)
     pupil.fit(pupil.network, (teacher.solver_batch(m, TASKS) for m in islice(mixtures, steps)))
     pupil.generator = starting_vae(pupil.geometries, next(mixtures).inputs, rng)
     pupil.centres, pupil.lessons = rng.standard_normal(teacher.centres.shape, np.float32), TASKS + 1

@@ -84,9 +84,20 @@ class Network:
         start = self.shared + label * (self.feature_count + 1)
         return np.delete(vector, slice(start, start + self.feature_count + 1))
 
-    def grown(self, classes: int) -> "Network":
-        """A copy to train, with `classes` outputs. New ones start at zero."""
-        return Network(self.blueprint, self.padded(self.parameters, classes))
+    def grown(self, classes: int, rng: np.random.Generator | None = None) -> "Network":
+        """A copy to train, with `classes` outputs. New ones start at zero, or at random with `rng`.
+
+        Fine-tuning forgets less from random rows. With no hidden layers they are always zero.
+        """
+        network = Network(self.blueprint, self.padded(self.parameters, classes))
+        if rng is not None and self.hidden:
+            new = Geometry.dense(self.feature_count, classes - self.classes)
+            network.head[self.classes :] = new.random_matrix(rng).T
+        return network
+
+    def restarted(self, rng: np.random.Generator) -> "Network":
+        """The same layers at their `starting_weights`, with no classes."""
+        return Network(self.blueprint, self.starting_weights(rng))
 
     def without(self, label: int) -> "Network":
         return Network(self.blueprint, self.dropped(self.parameters, label))

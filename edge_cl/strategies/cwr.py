@@ -34,6 +34,7 @@ class Cwr(Finetune):
         now = np.bincount(lesson.labels, minlength=network.classes)
         past = np.pad(self.past, (0, network.classes - len(self.past)))
         taught = now > 0
+        network.head[self.network.classes :] = 0
         consolidated = network.head.copy()
         network.head[~taught] = 0
         self.train_temporary(network, lesson, rng)

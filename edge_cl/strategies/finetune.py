@@ -50,10 +50,8 @@ class Finetune(Strategy):
 
     def learn(self, lesson: Lesson) -> None:
         rng = np.random.default_rng(lesson.seed)
-        network = self.network
-        if not network.classes:
-            network = Network(self.blueprint, network.starting_weights(rng))
-        network = network.grown(len(lesson.class_tasks))
+        network = self.network if self.network.classes else self.network.restarted(rng)
+        network = network.grown(len(lesson.class_tasks), rng)
         self.update(network, lesson, rng)
         self.network = network
 

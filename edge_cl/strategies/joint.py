@@ -27,8 +27,7 @@ class Joint(Replay):
         memory = self.memory.added(lesson.latents, lesson.labels, rng)
         assert memory.stored is not None
         latents, labels = memory.stored
-        network.parameters[: network.shared] = network.starting_weights(rng)
-        network.head[:] = 0
+        network.parameters[:] = network.restarted(rng).grown(network.classes, rng).parameters
         steps = step_count(self.settings, len(labels))
         draws = balanced_draws(labels, steps, int(self.settings["batch"]), rng)
         self.fit(network, (labelled(latents[i], labels[i], lesson.class_tasks) for i in draws))

@@ -45,7 +45,8 @@ def assert_same(state, expected):
 
 
 def test_it_learns_the_first_lesson_and_a_second_task(world, name):
-    strategy = world.taught(name, [world.lesson([0, 1, 2], [0] * 3, pretraining=True)])
+    longer = {"min_steps": 150} if "min_steps" in named(name).defaults else {}
+    strategy = world.taught(name, [world.lesson([0, 1, 2], [0] * 3, pretraining=True)], **longer)
     assert strategy.name == name
     assert world.accuracy(strategy, [0, 1, 2]) > 0.9
     strategy.learn(world.lesson([3, 4], [0, 0, 0, 1, 1]))

@@ -76,7 +76,9 @@ def test_a_penalty_holds_the_old_task(world, tasks, name, on, off):
 def test_lwf_warms_up_the_new_rows(world, tasks):
     brief = {"min_steps": 20, "epochs": 0}
     cold, warm = (world.taught("lwf", tasks[:2], warm_up=share, **brief) for share in (0, 1))
-    assert np.linalg.norm(warm.network.head[2:]) > 1.5 * np.linalg.norm(cold.network.head[2:])
+    start = world.taught("lwf", tasks[:2], rate=0, **brief).network.head[2:]
+    moved = [np.linalg.norm(strategy.network.head[2:] - start) for strategy in (cold, warm)]
+    assert moved[1] > 1.5 * moved[0]
 
 
 def test_feature_extraction_changes_only_the_new_rows(world, classes):
