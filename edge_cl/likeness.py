@@ -32,6 +32,8 @@ TYPICALITY, SAME_GAP = (0.0, 0.7, 0.95), (-0.06, 0.045, 0.2)
 """The gap under which the classes count as one, by typicality. Set with `benchmarks.refusals`."""
 MOST_TYPICALITY = {1: 0.3, 2: 0.5, 3: 0.6}
 """Among so few classes, anything may win by a wide margin."""
+MOST_PLAIN_TYPICALITY = 0.45
+"""Without a trunk, noise makes up most of the variance, so all gaps are small."""
 FULL_EVIDENCE_TAKES, GAP_NOISE = 10, 0.05
 
 
@@ -54,6 +56,8 @@ def double_of(
     if gap >= SAME_GAP[-1]:
         return None
     typicality = MOST_TYPICALITY.get(len(rivals), 1.0)
+    if not model.pretrained.trunk.graph:
+        typicality = min(typicality, MOST_PLAIN_TYPICALITY)
     if len(rivals) > 1:
         usual = _margin(model.scores_of_latents(known[:MARGIN_TAKES])[:, rivals], winner)
         typicality = min(typicality, _margin(scores, winner) / usual if usual > 0 else 0)
@@ -71,7 +75,7 @@ def _products(strategy: Strategy, latents: Latents) -> NDArray[np.float32]:
     if isinstance(strategy, Lda):
         features = strategy.features(latents)
         features -= features.mean(axis=0)
-        return features @ strategy.head.solved(features).T
+        return features @ strategy.head.precisions[-1].times(features).T
     features = latents.reshape(len(latents), -1).astype(np.float32)
     features -= features.mean(axis=0)
     return features @ features.T
