@@ -66,7 +66,8 @@ def soak(seconds: float, model_path: Path) -> None:
         Controller.open(model_path, spec, cfg="gesture-xwr6843") as controller,
     ):
         threading.Thread(target=deque, args=(controller, 0), daemon=True).start()
-        start_s, memory_mb = time.monotonic(), []
+        start_s = time.monotonic()
+        memory_mb: list[float] = []
         while time.monotonic() - start_s < seconds:
             lesson = len(memory_mb)
             name = GESTURES[lesson % len(GESTURES)]

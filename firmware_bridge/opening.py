@@ -34,6 +34,8 @@ def open_source(
     if spec == "sim":
         from firmware_bridge.simulated import SimulatedSource
 
+        if cfg is not None:
+            raise UserError("`sim` takes no .cfg; leave out --cfg, or use `edge-cl virtual-board`.")
         if needs not in (None, "points"):
             raise UserError(f"`sim` sends points, but the model reads {needs}; give a recording.")
         return SimulatedSource()

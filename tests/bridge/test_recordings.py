@@ -72,6 +72,12 @@ def test_a_cfg_that_the_frames_contradict_is_refused_or_if_only_nearby_ignored(s
         open_source(path, "gesture-xwr6843")
 
 
+def test_frames_count_for_more_than_a_stray_cfg(saved, tmp_path):
+    path = saved(wire.cloud())
+    (tmp_path / "data" / "maps.cfg").write_text(wire.cfg(guiMonitor="-1 0 0 0 0 1 0"))
+    assert len(list(open_source(path, needs="points"))) == 1
+
+
 @pytest.mark.parametrize(
     ("packet", "needs", "cause"),
     [

@@ -48,6 +48,8 @@ class TiBoard(Board):
         seen = inference.infer_sensor(frames)
         if self.config is None and recording and (found := _config_beside(recording, seen)):
             self._use(found)
+            if inference.sends_doppler_bins(frames) or seen.frame_period_s is None:
+                caution(f"Taking a recording's settings from {found.name}, which lies beside it.")
         if self.config is None:
             if inference.sends_doppler_bins(frames):
                 caution(
@@ -61,7 +63,7 @@ class TiBoard(Board):
 
     def require(self, signal: str, frames: Sequence[Frame] = ()) -> None:
         super().require(signal)
-        if self.config and not self.config.sends(signal):
+        if self.config and not frames and not self.config.sends(signal):
             raise UserError(
                 f"{self.config.name} switches off the {signal} output, which the model reads; "
                 "switch it on in the guiMonitor line."
@@ -144,13 +146,15 @@ def _configured(config: Config, seen: Sensor) -> Sensor:
 
 def _difference(config: Config, seen: Sensor) -> str | None:
     """The first setting in which frames contradict a .cfg."""
+    if config.low_power_sdk != (seen.chip or "").startswith("xWRL"):
+        return f"{config.name} is for another family of chips than the {seen.chip}"
     stated = _configured(config, seen)
     for field, name in _COMPARED.items():
         own, other = getattr(stated, field), getattr(seen, field)
-        # A grid seen in few points may be a multiple of the true one, or finer by interpolation.
-        if own and other and not math.isclose(own, other, rel_tol=0.05):
-            ratio = max(own, other) / min(own, other)
-            if field == "frame_period_s" or not math.isclose(ratio, round(ratio), rel_tol=0.02):
+        if own and other:
+            # A grid seen in few points may skip steps, and firmware may pad a short FFT.
+            ratios = (1,) if field == "frame_period_s" else (0.25, 0.5, 1, round(other / own))
+            if not any(math.isclose(other / own, ratio, rel_tol=0.04) for ratio in ratios):
                 return f"{config.name} sets a {name} of {own:.4g}, but the frames show {other:.4g}"
     return None
 
@@ -163,7 +167,5 @@ def _config_beside(recording: Path, seen: Sensor) -> Config | None:
     for group in groups:
         with suppress(UserError, OSError):
             if len(group) == 1 and not _difference(config := Config.read(group[0]), seen):
-                if group[0] != namesake and seen.firmware and seen.firmware < "SDK 3":
-                    caution(f"Taking the Doppler step of recordings from {group[0]}.")
                 return config
     return None

@@ -119,7 +119,9 @@ def find_console(wiring: Wiring, data: Serial, config: Config | None) -> Iterato
     if config and config.low_power_sdk:
         yield _console_on(data, COMMAND_BAUD) or _console_on(data, config.baud or COMMAND_BAUD)
         return
-    for path in [wiring.command_port] if wiring.command_port else siblings(wiring.port):
+    if wiring.command_port == wiring.port:
+        raise UserError(f"{wiring.port} is named twice; give the other port as --command-port.")
+    for path in _candidates(wiring):
         with open_port(path, COMMAND_BAUD, _POLL_S) as port:
             if console := _console_on(port, COMMAND_BAUD):
                 yield console
@@ -129,7 +131,7 @@ def find_console(wiring: Wiring, data: Serial, config: Config | None) -> Iterato
 
 def no_console(wiring: Wiring, data: Serial) -> UserError:
     """Why a silent board cannot be started."""
-    others = [wiring.command_port] if wiring.command_port else siblings(wiring.port)
+    others = _candidates(wiring)
     if _console_on(data, COMMAND_BAUD):
         if not others:
             return UserError(
@@ -149,6 +151,10 @@ def no_console(wiring: Wiring, data: Serial) -> UserError:
         f"{wiring.port} is silent and {others[0]} does not answer commands; press the board's "
         "reset button, and check that its switches are not set for flashing."
     )
+
+
+def _candidates(wiring: Wiring) -> list[str]:
+    return [wiring.command_port] if wiring.command_port else siblings(wiring.port)
 
 
 def _console_on(port: Serial, baud: int) -> Console | None:
