@@ -1,10 +1,10 @@
-"""A closed-form classifier from class means and one shared, shrunk covariance.
+"""A closed-form classifier from class means and a shrunk covariance S that a task's classes share.
 
-    S₀ = pooled within-class covariance;    S = (1 − ε) S₀ + ε · tr(S₀)/D · I
-    score_k(z) = zᵀS⁻¹μ_k − ½ μ_kᵀS⁻¹μ_k + m · tr(S⁻¹S₀) / 2n_k
+    score_k(z) = zᵀS⁻¹μ_k − ½ μ_kᵀS⁻¹μ_k + ½ m · e_kᵀS⁻¹e_k
 
-The last term repays a class for the noise in a mean of only n_k takes. S₀ is kept as a low-rank
-factor and its exact trace, and S⁻¹ is applied by the Woodbury identity.
+The mean of a few takes is noisy, which puts it further from every take and costs its class
+points. e_k is half the difference between the means of two halves of those takes. It is noise
+of the same size and shape, so with m = 1 the last term repays the loss, whatever S later becomes.
 """
 
 from dataclasses import dataclass, replace
@@ -15,92 +15,91 @@ from numpy.typing import NDArray
 
 from edge_cl.nn.kernels import Floats
 from edge_cl.strategies.base import Labels, State
-from edge_cl.strategies.scatter import Scatter
+from edge_cl.strategies.scatter import Precision, Scatter
 
 CLASS_WEIGHT_TAKES = 50
 """In the covariance, a lesson counts as at most this many takes a class."""
+DOUBT_TAKES = 1.5
+"""Noise judged from very few takes is repaid only in part: too much would cost every other class."""
+PER_CLASS = ("means", "noises", "counts", "tasks")
 
 
 @dataclass(frozen=True, eq=False)
 class GaussianHead:
     means: Floats
-    """(classes, D)."""
+    """(classes, D) μ."""
+    noises: Floats
+    """(classes, D) e."""
     counts: NDArray[np.float64]
     """(classes,) how many equally weighted takes would give a mean as certain."""
-    scatter: Scatter
+    tasks: Labels
+    """(classes,)."""
+    scatters: tuple[Scatter, ...]
+    """One a task, since what is noise to one task is the signal of another."""
     shrinkage: float
-    """ε."""
     noise_credit: float
     """m."""
 
     @classmethod
     def empty(cls, width: int, shrinkage: float, noise_credit: float) -> "GaussianHead":
-        means = np.zeros((0, width), np.float32)
-        return cls(means, np.zeros(0), Scatter.empty(width), shrinkage, noise_credit)
+        none = np.zeros((0, width), np.float32)
+        return cls(none, none, np.zeros(0), np.zeros(0, np.int64), (), shrinkage, noise_credit)
 
-    def taught(self, features: Floats, labels: Labels, adaptation: float) -> "GaussianHead":
+    def taught(
+        self, features: Floats, labels: Labels, tasks: Labels, adaptation: float
+    ) -> "GaussianHead":
         """After a lesson of (N, versions, D) features, which this overwrites.
 
         New takes of a known class show how it looks now, so they get a share of its mean that
         rises with their number towards `adaptation`, however many came before.
         """
-        new = max(0, int(labels.max()) + 1 - len(self.means))
-        means, counts = np.pad(self.means, ((0, new), (0, 0))), np.pad(self.counts, (0, new))
-        take_means = features.mean(axis=1)
-        lesson_means, row_weights = np.zeros_like(means), np.zeros(len(means), np.float32)
-        weight = 0
+        new, (_, versions, width) = len(tasks) - len(self.means), features.shape
+        means, noises = (np.pad(rows, ((0, new), (0, 0))) for rows in (self.means, self.noises))
+        counts, weight = np.pad(self.counts, (0, new)), 0
         for label in np.unique(labels):
-            own = labels == label
-            n = int(own.sum())
-            lesson_means[label] = take_means[own].mean(axis=0)
-            share = max(n / (n + counts[label]), adaptation * n / (n + 2))
-            means[label] += np.float32(share) * (lesson_means[label] - means[label])
-            counts[label] = 1 / ((1 - share) ** 2 / max(counts[label], 1) + share**2 / n)
+            own = np.flatnonzero(labels == label)
+            n, deviations = len(own), features[own]
+            mean, noise = _centre_halves(deviations)
+            features[own] = deviations * np.float32(min(1, CLASS_WEIGHT_TAKES / n) / versions) ** 0.5
             weight += min(n, CLASS_WEIGHT_TAKES)
-            row_weights[label] = min(n, CLASS_WEIGHT_TAKES) / n / features.shape[1]
-        features -= lesson_means[labels, None]
-        features *= np.sqrt(row_weights)[labels, None, None]
-        scatter = self.scatter.added(features.reshape(-1, features.shape[2]), weight)
-        return replace(self, means=means, counts=counts, scatter=scatter)
+            share = float(max(n / (n + counts[label]), adaptation * n / (n + 2)))
+            means[label] += share * (mean - means[label])
+            noises[label] += share * (noise - noises[label])
+            counts[label] = 1 / ((1 - share) ** 2 / max(counts[label], 1) + share**2 / n)
+        task = int(tasks[labels[0]])
+        scatters = [*self.scatters, *[Scatter.empty(width)] * (task + 1 - len(self.scatters))]
+        scatters[task] = scatters[task].added(features.reshape(-1, width), weight)
+        learned = means, noises, counts, tasks.copy(), tuple(scatters)
+        return GaussianHead(*learned, self.shrinkage, self.noise_credit)
 
     def without(self, label: int) -> "GaussianHead":
-        return replace(
-            self, means=np.delete(self.means, label, 0), counts=np.delete(self.counts, label)
-        )
+        return replace(self, **{key: np.delete(getattr(self, key), label, 0) for key in PER_CLASS})
 
     @cached_property
-    def _woodbury(self) -> tuple[Floats, float, float]:
-        """With R the scatter's rows: S⁻¹ = (I − Rᵀ K R) / σ. Returns K, σ and tr(S⁻¹S₀)."""
-        scatter, width = self.scatter, self.means.shape[1]
-        shrinkage = min(max(self.shrinkage, 1e-3), 0.999)
-        gram = scatter.gram() / scatter.weight
-        trace = max(scatter.trace / scatter.weight, 1e-6)
-        dropped = max(trace - float(np.trace(gram)), 0) / width  # spread evenly over all directions
-        floor = shrinkage * trace / width + (1 - shrinkage) * dropped
-        inverse = np.linalg.inv(gram + floor / (1 - shrinkage) * np.eye(len(gram)))
-        explained = float(np.sum(inverse * gram))
-        spread = explained / (1 - shrinkage) + dropped * (width - explained) / floor
-        return (inverse / scatter.weight).astype(np.float32), floor, spread
+    def precisions(self) -> list[Precision]:
+        """S⁻¹ of each task."""
+        return [Precision(scatter, self.shrinkage) for scatter in self.scatters]
 
     @property
-    def spread(self) -> float:
-        """tr(S⁻¹S₀): a typical take's squared Mahalanobis distance from its class's mean."""
-        return self._woodbury[2]
-
-    def solved(self, vectors: Floats) -> Floats:
-        """(N, D): S⁻¹ times each row."""
-        inverse, floor, _ = self._woodbury
-        rows = self.scatter.rows
-        solved: Floats = (vectors - ((vectors @ rows.T) @ inverse) @ rows) / np.float32(floor)
-        return solved
+    def spread(self) -> Floats:
+        """(classes,) a typical take's squared distance from the mean of its own class."""
+        return np.array([self.precisions[task].spread for task in self.tasks], np.float32)
 
     @cached_property
     def linear(self) -> tuple[Floats, Floats]:
-        """Weights (classes, D) and biases (classes,) of the scores, less a term common to all."""
-        centre = self.means.mean(axis=0)
-        weights = self.solved(self.means - centre)
-        biases = -0.5 * np.sum(weights * (self.means + centre), axis=1)
-        biases += (self.noise_credit * self.spread / 2 / self.counts).astype(np.float32)
+        """Weights (classes, D) and biases (classes,) of the scores.
+
+        Means are taken about their task's centre, which shifts all of a take's scores alike.
+        """
+        weights, biases = np.empty_like(self.means), np.empty(len(self.means), np.float32)
+        for task in np.unique(self.tasks):
+            own = self.tasks == task
+            means, noises = self.means[own], self.noises[own]
+            centre = means.mean(axis=0)
+            solved = self.precisions[task].times(np.concatenate([means - centre, noises]))
+            weights[own] = solved[: len(means)]
+            credits = self.noise_credit * _dots(solved[len(means) :], noises)
+            biases[own] = (credits - _dots(weights[own], means + centre)) / 2
         return weights, biases
 
     def scores(self, features: Floats) -> Floats:
@@ -108,16 +107,44 @@ class GaussianHead:
         return features @ weights.T + biases
 
     def distances(self, features: Floats) -> Floats:
-        """(N, classes) squared Mahalanobis distances from the means."""
-        centred = features - self.means.mean(axis=0)
-        own = np.sum(centred * self.solved(centred), axis=1, keepdims=True)
-        credit = (self.noise_credit * self.spread / self.counts).astype(np.float32)
-        distances: Floats = own - 2 * self.scores(features) + credit
+        """(N, classes) squared Mahalanobis distances, less what the means' noise adds to them."""
+        distances = -2 * self.scores(features)
+        for task in np.unique(self.tasks):
+            own = self.tasks == task
+            centred = features - self.means[own].mean(axis=0)
+            distances[:, own] += _dots(centred, self.precisions[task].times(centred))[:, None]
         return distances
 
     def state(self) -> State:
-        return {"head/means": self.means, "head/counts": self.counts} | self.scatter.state()
+        state = {f"head/{key}": getattr(self, key) for key in PER_CLASS}
+        for task, scatter in enumerate(self.scatters):
+            state |= scatter.state(f"scatter/{task}")
+        return state
 
     def restored(self, state: State) -> "GaussianHead":
-        means, counts = state["head/means"], state["head/counts"]
-        return replace(self, means=means, counts=counts, scatter=Scatter.restored(state))
+        tasks = sum(name.endswith("/leading") for name in state)
+        scatters = tuple(Scatter.restored(state, f"scatter/{task}") for task in range(tasks))
+        means, noises, counts, class_tasks = (state[f"head/{key}"] for key in PER_CLASS)
+        learned = means, noises, counts, class_tasks, scatters
+        return GaussianHead(*learned, self.shrinkage, self.noise_credit)
+
+
+def _centre_halves(features: Floats) -> tuple[Floats, Floats]:
+    """The mean μ and noise e of one class's (n, versions, D) features, which are centred in place.
+
+    Each half is centred on its own mean. That keeps e out of the scatter, as μ's own error is.
+    """
+    n = len(features)
+    halves = [features[0::2], features[1::2]][:n]
+    means = [half.mean(axis=(0, 1)) for half in halves]
+    for half, mean in zip(halves, means, strict=True):
+        half -= mean
+    odd = n // 2 / n
+    difference = means[-1] - means[0]
+    trust = n / (n + DOUBT_TAKES)
+    return means[0] + odd * difference, (trust * odd * (1 - odd)) ** 0.5 * difference
+
+
+def _dots(left: Floats, right: Floats) -> Floats:
+    dots: Floats = np.einsum("ij,ij->i", left, right)
+    return dots

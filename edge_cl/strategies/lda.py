@@ -23,8 +23,8 @@ from edge_cl.strategies.memory import ReplayMemory
 class Lda(Strategy):
     name = "lda"
     defaults: ClassVar[dict[str, float]] = {
-        "shrinkage": 0.4,
-        "noise_credit": 1.0,
+        "shrinkage": 0.25,
+        "noise_credit": 1.15,
         "adaptation": 0.6,
         "sharpness": 0.1,  # turns the head's scores into calibrated logits
         "memory": 800,
@@ -41,7 +41,7 @@ class Lda(Strategy):
 
     def features(self, latents: Latents) -> Floats:
         """(N, D): what the head reads. With no last layers, the latent as it is."""
-        flat = latents.reshape(len(latents), -1).astype(np.float32)
+        flat = latents.reshape(len(latents), prod(self.blueprint.latent_shape)).astype(np.float32)
         if not self.blueprint.layers:
             return flat * np.float32(self.blueprint.latent_scale)
         return np.concatenate([_unit(flat), _unit(self.frozen.features(latents))], axis=1)
@@ -52,7 +52,8 @@ class Lda(Strategy):
             versions = np.concatenate([versions, lesson.variants], axis=1)
         features = self.features(versions.reshape(-1, *self.blueprint.latent_shape))
         features = features.reshape(*versions.shape[:2], -1)
-        self.head = self.head.taught(features, lesson.labels, self.settings["adaptation"])
+        adaptation = self.settings["adaptation"]
+        self.head = self.head.taught(features, lesson.labels, lesson.class_tasks, adaptation)
         rng = np.random.default_rng(lesson.seed)
         self.memory = self.memory.added(lesson.latents, lesson.labels, rng)
 

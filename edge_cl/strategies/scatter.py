@@ -65,18 +65,44 @@ class Scatter:
         steps *= np.float32(fade**0.5)
         return Scatter(leading, leading[:0].copy(), steps, trace * fade, weight * fade)
 
-    def state(self) -> State:
+    def state(self, name: str) -> State:
         return {
-            "scatter/leading": self.leading,
-            "scatter/recent": self.recent,
-            "scatter/steps": self.steps,
-            "scatter/totals": np.array([self.trace, self.weight]),
+            f"{name}/leading": self.leading,
+            f"{name}/recent": self.recent,
+            f"{name}/steps": self.steps,
+            f"{name}/totals": np.array([self.trace, self.weight]),
         }
 
     @classmethod
-    def restored(cls, state: State) -> "Scatter":
-        rows = state["scatter/leading"], state["scatter/recent"], state["scatter/steps"]
-        return cls(*rows, *state["scatter/totals"].tolist())
+    def restored(cls, state: State, name: str) -> "Scatter":
+        rows = state[f"{name}/leading"], state[f"{name}/recent"], state[f"{name}/steps"]
+        return cls(*rows, *state[f"{name}/totals"].tolist())
+
+
+class Precision:
+    """The inverse of S = (1 − ε) S₀ + ε · tr(S₀)/D · I, where S₀ is the scatter of one take.
+
+    By the Woodbury identity S⁻¹ = (I − Rᵀ K R) / σ, with K as small as R has rows.
+    """
+
+    def __init__(self, scatter: Scatter, shrinkage: float) -> None:
+        self._rows = scatter.rows
+        width, weight = self._rows.shape[1], max(scatter.weight, 1)
+        shrinkage = min(max(shrinkage, 1e-3), 0.999)
+        gram, trace = scatter.gram() / weight, max(scatter.trace / weight, 1e-6)
+        dropped = max(trace - float(np.trace(gram)), 0) / width  # shared by all directions
+        self._floor = shrinkage * trace / width + (1 - shrinkage) * dropped
+        inverse = np.linalg.inv(gram + self._floor / (1 - shrinkage) * np.eye(len(gram)))
+        self._inner = (inverse / weight).astype(np.float32)
+        explained = float(np.sum(inverse * gram))
+        self.spread = explained / (1 - shrinkage) + dropped * (width - explained) / self._floor
+        """tr(S⁻¹S₀)."""
+
+    def times(self, vectors: Floats) -> Floats:
+        """(N, D): S⁻¹ times each row."""
+        explained = ((vectors @ self._rows.T) @ self._inner) @ self._rows
+        solved: Floats = (vectors - explained) / np.float32(self._floor)
+        return solved
 
 
 def _leading_rows(rows: Floats) -> Floats:
