@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge_cl.cli import output
+from edge_cl.cli import output, page
 from edge_cl.cli.output import JsonOption, OverwriteOption
 from edge_cl.files import check_target
 
@@ -22,6 +22,9 @@ def demo(
         Path | None, typer.Option(metavar="MODEL", help="Keep the taught model in this file.")
     ] = None,
     overwrite: OverwriteOption = False,
+    web: page.WebOption = False,
+    web_host: page.WebHostOption = page.LOOPBACK,
+    web_port: page.WebPortOption = page.PORT,
     as_json: JsonOption = False,
 ) -> None:
     """Teach gestures on a simulated radar, and see what plain fine-tuning forgets.
@@ -32,6 +35,10 @@ def demo(
     """
     if out is not None:
         check_target(out, overwrite)
+    page.check(web, web_host, web_port)
+    if web:
+        page.demo(seed, out, overwrite, web_host, web_port, as_json)
+        return
     from edge_cl import demo as show
     from edge_cl.learner import Learner
 
