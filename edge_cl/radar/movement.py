@@ -7,12 +7,14 @@ how much of it is clutter.
 
 from bisect import bisect_left, insort
 from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_cl.radar.scene import Scene
-from edge_cl.radar.take import Signal, Take
+from edge_cl.radar.take import Signal
 from firmware_bridge.frames import Frame
 
 STILL_MPS = 0.15
@@ -25,9 +27,9 @@ SMALLEST = {"points": 0.05, "gates": 25.0}
 
 
 class MovementMeter:
-    """Feed it every frame in order."""
+    """Feed it every frame in order. With no `signal`, the first that a frame holds is taken."""
 
-    def __init__(self, signal: Signal, scene: Scene) -> None:
+    def __init__(self, signal: Signal | None, scene: Scene) -> None:
         self.signal = signal
         self.scene = scene
         self._recent: deque[float] = deque()
@@ -36,6 +38,10 @@ class MovementMeter:
 
     def measure(self, frame: Frame) -> float:
         """0 for a frame like the still room's, and more the more moves. Units vary by signal."""
+        if self.signal is None:
+            self.signal = "points" if len(frame.points) else _map_signal(frame)
+        if self.signal is None or not holds(frame, self.signal):
+            return 0.0
         level = self._point_level(frame) if self.signal == "points" else self._map_level(frame)
         self._recent.append(level)
         insort(self._ranked, level)
@@ -56,19 +62,46 @@ class MovementMeter:
     def _point_level(self, frame: Frame) -> float:
         if not len(frame.points):
             return 0.0
-        speeds = np.abs(self.scene.view(frame.points)[:, 3])
-        return float(np.fmax(np.minimum(speeds, FASTEST_MPS) - STILL_MPS, 0).sum())
+        return float(point_weights(self.scene.view(frame.points)).sum())
 
     def _map_level(self, frame: Frame) -> float:
         """The energy by which the moving cells exceed their own running mean."""
-        values = Take.from_frames([frame], self.signal).values[0]
-        if self.signal == "gates":
-            cells = values[0].astype(np.float32)
-        else:
-            cells = np.nan_to_num(values.mean(axis=0, dtype=np.float32))
+        if frame.range_doppler is not None:
+            cells = np.nan_to_num(frame.range_doppler.mean(axis=0, dtype=np.float32))
             cells[:, cells.shape[1] // 2] = 0
+        else:
+            cells = np.asarray(frame.gates, np.float32)[0]
         if self._clutter is None or self._clutter.shape != cells.shape:
             self._clutter = cells
         change = cells - self._clutter
         self._clutter = self._clutter + max(CLUTTER_RATE, 1 / (1 + len(self._recent))) * change
         return float(np.square(np.maximum(change, 0)).sum())
+
+
+def point_weights(points: NDArray[np.float32]) -> NDArray[np.float32]:
+    """How much each of a frame's points moves."""
+    weights: NDArray[np.float32] = np.minimum(np.abs(points[:, 3]), FASTEST_MPS) - STILL_MPS
+    return np.fmax(weights, 0, out=weights)
+
+
+def holds(frame: Frame, signal: Signal) -> bool:
+    """A board can leave its map out for a moment, as after a power cut."""
+    return signal in ("points", _map_signal(frame))
+
+
+def _map_signal(frame: Frame) -> Signal | None:
+    if frame.range_doppler is not None:
+        return "range-doppler"
+    return None if frame.gates is None else "gates"
+
+
+def measured(
+    frames: Iterable[Frame], signal: Signal | None, scene: Scene, look_ahead: bool
+) -> Iterator[tuple[Frame, float]]:
+    """Each frame with its movement. `look_ahead` learns a recording's clutter before it starts."""
+    meter, rest = MovementMeter(signal, scene), iter(frames)
+    opening = list(islice(rest, HISTORY_FRAMES * look_ahead))
+    for frame in opening:
+        meter.measure(frame)
+    for frame in chain(opening, rest):
+        yield frame, meter.measure(frame)

@@ -44,13 +44,20 @@ class Scene:
 
     def view(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
         """Level the points and keep those in the zone. Rows end in x, y, z, speed, intensity."""
+        return self._levelled(rows if self.zone is None else rows[self.inside(rows)])
+
+    def inside(self, rows: NDArray[np.float32]) -> NDArray[np.bool_]:
+        """Which points, as the board gave them, lie in the zone."""
+        if self.zone is None:
+            return np.ones(len(rows), bool)
+        position = self._levelled(rows)[:, -5:-2]
+        return np.asarray(((position >= self.zone[::2]) & (position <= self.zone[1::2])).all(1))
+
+    def _levelled(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
         if self.tilt_deg:
             cos, sin = math.cos(math.radians(self.tilt_deg)), math.sin(math.radians(self.tilt_deg))
             rows = rows.copy()
             rows[:, -4:-2] = rows[:, -4:-2] @ np.array([[cos, -sin], [sin, cos]], np.float32)
-        if self.zone is not None:
-            position = rows[:, -5:-2]
-            rows = rows[((position >= self.zone[::2]) & (position <= self.zone[1::2])).all(axis=1)]
         return rows
 
     def apply(self, take: Take) -> Take:

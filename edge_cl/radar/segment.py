@@ -3,12 +3,13 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, cycle, islice
+from itertools import cycle
 from statistics import median
+from typing import TypeVar
 
 import numpy as np
 
-from edge_cl.radar.movement import HISTORY_FRAMES, MovementMeter
+from edge_cl.radar.movement import HISTORY_FRAMES, measured
 from edge_cl.radar.scene import Scene
 from edge_cl.radar.take import Signal, Take
 from firmware_bridge.errors import UserError
@@ -28,6 +29,8 @@ STATE_HOP_S = 0.5
 BACKGROUND_WINDOWS_S = (2.4, 0.9, 1.8, 1.3, 3.0)
 BACKGROUND_HOP_S = 1.0
 WHOLE_ROOM = Scene()
+
+_Burst = TypeVar("_Burst")
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,21 +103,18 @@ class Segmenter:
         return None
 
 
-def faint_limit(movements: Iterable[float]) -> float:
-    """The movement under which a burst is a twitch between repetitions, and not one of them."""
-    ranked = sorted(movements)
-    return FAINT_SHARE * median(ranked[len(ranked) // 2 :]) if ranked else 0.0
+def without_twitches(bursts: Sequence[tuple[float, _Burst]]) -> list[_Burst]:
+    """Of (movement, burst) pairs, the bursts not far fainter than the stronger half."""
+    ranked = sorted(movement for movement, _ in bursts)
+    limit = FAINT_SHARE * median(ranked[len(ranked) // 2 :] or [0])
+    return [burst for movement, burst in bursts if movement >= limit]
 
 
 def find_bursts(frames: Iterable[Frame], signal: Signal, scene: Scene) -> Iterator[Stretch]:
     """Every burst of movement in a recording."""
-    meter, segmenter = MovementMeter(signal, scene), Segmenter()
-    rest = iter(frames)
-    opening = list(islice(rest, HISTORY_FRAMES))
-    for frame in opening:  # know the clutter before the first repetition
-        meter.measure(frame)
-    for frame in chain(opening, rest):
-        if found := segmenter.push(frame, meter.measure(frame)):
+    segmenter = Segmenter()
+    for frame, movement in measured(frames, signal, scene, look_ahead=True):
+        if found := segmenter.push(frame, movement):
             yield found
     if found := segmenter.flush():
         yield found
@@ -130,8 +130,7 @@ def find_takes(
             f"No repetition stands out in {origin or 'the recording'}; keep each under "
             f"{LONGEST_S:g} s and hold still for a second between them."
         )
-    limit = faint_limit(movement for movement, _ in found)
-    return [take for movement, take in found if movement >= limit]
+    return without_twitches(found)
 
 
 class Windower:

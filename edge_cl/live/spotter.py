@@ -1,0 +1,72 @@
+"""Frames in, events out."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+from edge_cl.live.event import Event
+from edge_cl.live.gestures import Picker, guesses
+from edge_cl.live.judge import Judge, checked_threshold, signal_needed, threshold_of
+from edge_cl.live.scanner import Scanner
+from edge_cl.live.states import StateTracker
+from edge_cl.model import Model
+from edge_cl.radar.movement import MovementMeter, holds
+from edge_cl.radar.segment import Windower
+from edge_cl.radar.take import Signal
+from firmware_bridge.frames import Frame
+
+
+class Spotter:
+    """Spots gestures and follows states. `judge` and `threshold` may change between frames."""
+
+    def __init__(self, judge: Judge, threshold: float | None = None) -> None:
+        self.judge = judge
+        self.threshold = None if threshold is None else checked_threshold(threshold)
+        self.movement = 0.0
+        """Of the last frame."""
+        self._tracker, self._picker = StateTracker(), Picker()
+        self._now_s = 0.0
+        self._start(judge.model)
+
+    @property
+    def signal(self) -> Signal:
+        return self._meter.signal or "points"
+
+    @property
+    def states(self) -> dict[str, Event]:
+        return self._tracker.current
+
+    def push(self, frame: Frame) -> list[Event]:
+        """What this frame decides, including movements that are not `reported`."""
+        judge, self._now_s = self.judge, frame.time_s
+        signal = signal_needed(judge.model)
+        if judge.model.scene != self._meter.scene or signal not in (None, self._scanner.signal):
+            self._start(judge.model)
+        self.movement = self._meter.measure(frame)
+        if not holds(frame, self._scanner.signal):
+            return []
+        found = self._scanner.push(frame, self.movement * ("event" in judge.kinds))
+        events = self._picker.push(guesses(judge, found), frame.time_s, self._threshold)
+        if ("state" in judge.kinds or self.states) and (window := self._windower.push(frame)):
+            events += self._tracker.push(judge, window, window.take(self.signal), self._threshold)
+        return events
+
+    def flush(self) -> list[Event]:
+        """What is still undecided when a recording ends."""
+        found = guesses(self.judge, self._scanner.scan_until(math.inf))
+        return self._picker.push(found, self._now_s, self._threshold, last=True)
+
+    @property
+    def _threshold(self) -> float:
+        return threshold_of(self.judge.model) if self.threshold is None else self.threshold
+
+    def _start(self, model: Model) -> None:
+        self._meter = MovementMeter(signal_needed(model), model.scene)
+        self._scanner, self._windower = Scanner(self.signal, model.scene), Windower(state=True)
+
+
+def spot(model: Model, frames: Iterable[Frame], threshold: float | None = None) -> Iterator[Event]:
+    """The events that `run` would report for these frames."""
+    spotter = Spotter(Judge(model), threshold)
+    for frame in frames:
+        yield from (event for event in spotter.push(frame) if event.reported)
+    yield from (event for event in spotter.flush() if event.reported)
