@@ -97,8 +97,14 @@ class Model:
     def new_strategy(self) -> Strategy:
         """A strategy in this model's state, for the caller to change."""
         strategy = strategies.named(self.method)(self.pretrained.blueprint, **self.method_settings)
-        if self.state:
-            strategy.restore(self.state)
+        try:
+            if self.state:
+                strategy.restore(self.state)
+        except KeyError as missing:
+            raise UserError(
+                f"The model lacks {missing}, which {self.method} needs; use the version of that "
+                "strategy that taught it."
+            ) from missing
         return strategy
 
     @cached_property

@@ -95,7 +95,7 @@ def learn(
             raise UserError("--takes, --seconds and --command-port need --source; leave them out.")
         dataset = read_data(learner.model, data, label, class_kind, repeats, cfg)
     elif source is not None and label is not None:
-        from edge_cl.cli.live import teach_live
+        from edge_cl.cli.catching import teach_live
 
         # Whatever can be refused now is, before the user performs ten gestures.
         planned = _planned_class(learner.model, label, task, class_kind)

@@ -121,6 +121,11 @@ def test_changing_method_keeps_the_classes_or_says_why_not(model, simulated):
         model.switched("finetune", memory=5)
 
 
+def test_a_state_that_its_method_cannot_read_is_refused(model, simulated):
+    with pytest.raises(UserError, match="which ar1-replay needs"):
+        replace(model, state={"other": np.zeros(1)}).predict(simulated(["push"], 1).takes)
+
+
 def test_a_class_keeps_its_kind(model, simulated):
     takes = simulated(["wave"]).takes
     taught, _ = model.taught(takes, "waving", kind="state")
