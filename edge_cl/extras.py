@@ -11,6 +11,9 @@ EXTRA_OF_MODULE = {
     "matplotlib": "host",
     "starlette": "web",
     "uvicorn": "web",
+    "pydantic": "web",
+    "ifaddr": "web",
+    "segno": "web",
     "h5py": "formats",
     "scipy": "formats",
 }

@@ -1,0 +1,41 @@
+// What a lesson cost, and how the old classes fared.
+
+import { post } from "./api.js";
+import { ask, counted, make, percent } from "./dom.js";
+
+function oldClasses({ regression }) {
+  if (!regression) return make("p.quiet", {}, "No takes of older classes are stored to check.");
+  const { before, after, takes, per_class } = regression;
+  const cells = (tag, ...texts) => texts.map((text) => make(tag, {}, text));
+  const rows = Object.entries(per_class).map(([name, recall]) =>
+    make(recall.after < recall.before ? "tr.warn" : "tr", {},
+      ...cells("td.name", name, percent(recall.before), percent(recall.after))));
+  const open = Object.values(per_class).some((recall) => recall.after < recall.before);
+  return make("details", { open },
+    make("summary", {}, `Old classes: ${percent(before)} right before, ${percent(after)} after`),
+    make("table", {},
+      make("tr", {}, ...cells("th", `on ${counted(takes, "stored take")}`, "before", "after")),
+      ...rows));
+}
+
+export function reportLines(report) {
+  const verb = report.added.length ? "Learned" : "Adapted";
+  return [
+    make("p", {},
+      make("b.good", {}, `${verb} ${[...report.added, ...report.adapted].join(", ")}`),
+      ` from ${counted(report.takes, "take")} in ${report.seconds.toFixed(2)} s.`),
+    oldClasses(report),
+  ];
+}
+
+/** Posts a lesson, and offers to force one that is refused. `null` if the user declines. */
+export async function learn(path, fields) {
+  try {
+    return await post(path, fields);
+  } catch (error) {
+    if (!error.report) throw error;
+    const body = [make("p", {}, error.message), oldClasses(error.report)];
+    const agreed = await ask("This lesson would do harm", body, "Keep it anyway", "danger");
+    return agreed ? post(path, { ...fields, force: true }) : null;
+  }
+}
