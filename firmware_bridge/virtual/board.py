@@ -15,6 +15,7 @@ from firmware_bridge.virtual.firmware import Firmware, Ld2410Firmware, TiFirmwar
 from firmware_bridge.virtual.players import RecordingPlayer, SimulationPlayer
 from firmware_bridge.virtual.terminal import Terminal
 
+_SIMULATED = ("ti", "ld2410", "ld2450")
 _TICK_S = 0.01
 _IDLE_S = 0.05
 _CATCH_UP_S = 0.1
@@ -52,6 +53,8 @@ class VirtualBoard:
     ) -> None:
         self._player: SimulationPlayer | RecordingPlayer
         self._chip = "xWR6843"
+        if board not in _SIMULATED:
+            raise UserError(f"No {board} board is simulated; choose from {', '.join(_SIMULATED)}.")
         if recording is None:
             self._player = SimulationPlayer(seed, person, radar, gestures)
         elif isinstance(raw := open_recording(Path(recording)), RawRecording):
@@ -59,8 +62,6 @@ class VirtualBoard:
             self._chip = raw.sensor.chip or self._chip
         else:
             raise UserError(f"{recording} is not a board's raw bytes; give a file from `record`.")
-        if board not in known_boards():
-            raise UserError(f"There is no board {board}; choose from {', '.join(known_boards())}.")
         self._kind, self._speed = board, speed
         self._baud = baud or known_boards()[board].bauds[0]
         self._starts_running = recording is not None if running is None else running
@@ -151,13 +152,15 @@ class VirtualBoard:
         # After a stall of this thread, lose time rather than send a burst that no UART could.
         self._sent_s = max(self._sent_s, now_s - _CATCH_UP_S)
         byte_s = 10 / firmware.baud / self._speed
-        while self._sent_s + byte_s <= now_s and (self._unsent or self._due_s <= now_s):
+        while self._unsent or self._due_s <= now_s:
             if not self._unsent:
                 self._sent_s = max(self._sent_s, self._due_s)
                 self._unsent = self._player.next_packet(firmware)
                 self._due_s = max(self._due_s, now_s - _CATCH_UP_S) + period_s
             count = int((now_s - self._sent_s) / byte_s)
             burst, self._unsent = self._unsent[:count], self._unsent[count:]
+            if not burst:  # the line is full up to now, or the recording is over
+                break
             self._sent_s += len(burst) * byte_s
             self.dropped_bytes += len(burst) - self._data.write(
                 _through(self._data, firmware.baud, burst)

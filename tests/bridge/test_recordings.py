@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from firmware_bridge import UserError, open_source, summarise
+from firmware_bridge import UserError, boards, open_source, summarise
 from firmware_bridge.simulator import perform, write_table
 from tests.bridge import wire
 
@@ -166,3 +166,32 @@ def test_the_simulator_is_live_and_ends_when_closed():
             if frame.time_s > 0:
                 source.close()
     assert source.health.frames == 2
+
+
+ONE_FILE_BOARD = """
+from firmware_bridge.boards.base import Board, Decoder
+from firmware_bridge.frames import Frame
+
+class ToyDecoder(Decoder):
+    magic, header_bytes = b"TOY!", 5
+    def size(self, buffer, start):
+        return 5
+    def parse(self, buffer, start, end):
+        return Frame(buffer[end - 1], 0.0)
+
+class BOARD(Board):
+    name, magic, bauds, signals = "toy", b"TOY!", (9600,), ("points",)
+    def decoder(self):
+        return ToyDecoder()
+"""
+
+
+def test_a_new_board_is_one_file(saved, virtual, take, tmp_path, monkeypatch, request):
+    (tmp_path / "toy.py").write_text(ONE_FILE_BOARD)
+    monkeypatch.setattr(boards, "__path__", [*boards.__path__, str(tmp_path)])
+    boards.known_boards.cache_clear()
+    request.addfinalizer(boards.known_boards.cache_clear)
+    path = saved(*(b"TOY!" + bytes([number]) for number in range(200)))
+    assert summarise(path)["frames"] == 200
+    with open_source(virtual(path, speed=1).source) as source:
+        assert (source.sensor.board, len(take(source, 3))) == ("toy", 3)
