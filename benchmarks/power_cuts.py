@@ -127,7 +127,7 @@ class Trial:
     def starved(self, rng: np.random.Generator, real: bool) -> list[str]:
         """With little space left, or else with a limit on the size of files."""
         filler = self.path.with_name("filler")
-        spare = int(rng.random() ** 2 * 4e6)
+        spare = int(rng.random() ** 8 * 4e6)
 
         def fill() -> None:
             with suppress(OSError):

@@ -40,7 +40,7 @@ def transaction(
     uri = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
     timeout = WAIT_S if wait_s is None else wait_s
     try:
-        with closing(sqlite3.connect(uri, timeout, isolation_level=None, uri=True)) as db:
+        with closing(sqlite3.connect(uri, timeout=timeout, isolation_level=None, uri=True)) as db:
             db.text_factory = bytes
             db.execute("PRAGMA trusted_schema = OFF")
             if write:

@@ -13,6 +13,7 @@ be larger, as another person's takes are, the more typical the takes look to the
 
 from __future__ import annotations
 
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -35,6 +36,7 @@ MOST_TYPICALITY = {1: 0.3, 2: 0.5, 3: 0.6}
 MOST_PLAIN_TYPICALITY = 0.45
 """Without a trunk, noise makes up most of the variance, so all gaps are small."""
 FULL_EVIDENCE_TAKES, GAP_NOISE = 10, 0.05
+SHUFFLED_GAP, SHUFFLED_ACCURACY, MIN_SHUFFLED_TAKES, MOST_PAIRS = 0.02, 0.6, 20, 10
 
 
 def double_of(
@@ -51,7 +53,7 @@ def double_of(
     double, fewest = model.classes[rivals[winner]].name, min(len(latents), len(known))
     if double == name or votes[winner] < MIN_AGREEMENT * len(latents) or fewest < 2:
         return None
-    gap = _gap(_products(model.strategy, np.concatenate([latents, known])), len(latents))
+    gap = _gap(model, task, latents, known)
     gap += GAP_NOISE * max(FULL_EVIDENCE_TAKES / fewest - 1, 0)  # the benefit of the doubt
     if gap >= SAME_GAP[-1]:
         return None
@@ -64,29 +66,50 @@ def double_of(
     return double if gap < np.interp(typicality, TYPICALITY, SAME_GAP) else None
 
 
+def is_shuffled(model: Model, task: str, takes: dict[str, Latents]) -> bool:
+    """Whether takes of known classes have labels that neither fit the model nor part the takes.
+
+    Takes from another board may not fit either, but their labels still part them.
+    """
+    groups = {n: own for n, own in takes.items() if n in model.names and len(own) > 1}
+    counts = [len(own) for own in groups.values()]
+    if len(groups) < 2 or sum(counts) < MIN_SHUFFLED_TAKES:
+        return False
+    labels = np.repeat([model.names.index(name) for name in groups], counts)
+    if (
+        np.mean(model.best(np.concatenate([*groups.values()]), labels) == labels)
+        > SHUFFLED_ACCURACY
+    ):
+        return False
+    gaps = [_gap(model, task, *pair) for pair in islice(pairwise(groups.values()), MOST_PAIRS)]
+    return bool(np.mean(gaps) < SHUFFLED_GAP)
+
+
 def _margin(scores: NDArray[np.float32], winner: int) -> float:
     return float(np.mean(scores[:, winner] - np.delete(scores, winner, axis=1).max(axis=1)))
 
 
-def _products(strategy: Strategy, latents: Latents) -> NDArray[np.float32]:
+def _products(strategy: Strategy, task: int, latents: Latents) -> NDArray[np.float32]:
     """(N, N) inner products of the takes, whitened where the method has a covariance."""
     from edge_cl.strategies.lda import Lda
 
     if isinstance(strategy, Lda):
         features = strategy.features(latents)
         features -= features.mean(axis=0)
-        return features @ strategy.head.precisions[-1].times(features).T
+        return features @ strategy.head.precisions[task].times(features).T
     features = latents.reshape(len(latents), -1).astype(np.float32)
     features -= features.mean(axis=0)
     return features @ features.T
 
 
-def _gap(products: NDArray[np.float32], count: int) -> float:
-    """The gap between the first `count` takes and the rest, less the noise of their means.
+def _gap(model: Model, task: str, first: Latents, second: Latents) -> float:
+    """The gap between two sets of takes, less the noise of their means.
 
     Stored takes have shaped the covariance and so seem to vary less than they do. The noise is
     therefore judged from whichever side varies more.
     """
+    both, count = np.concatenate([first, second]), len(first)
+    products = _products(model.strategy, model.tasks.index(task), both)
     blocks = products[:count, :count], products[count:, count:]
     variances = [(b.trace() - b.sum() / len(b)) / (len(b) - 1) for b in blocks]
     distance = blocks[0].mean() + blocks[1].mean() - 2 * products[:count, count:].mean()

@@ -10,7 +10,7 @@ import numpy as np
 
 from edge_cl.change import Change
 from edge_cl.classes import BACKGROUND
-from edge_cl.likeness import double_of
+from edge_cl.likeness import double_of, is_shuffled
 from edge_cl.regression import MIN_TAKES_TO_JUDGE, Regression, regression, spread
 from edge_cl.strategies.base import Labels, Latents
 from firmware_bridge.errors import UserError
@@ -109,19 +109,24 @@ def _class_faults(
 ) -> Iterator[str]:
     names, task = change.step.names, change.details["task"]
     share = int(np.clip(LESSON_SAMPLE_TAKES // len(names), FEWEST_A_CLASS, MOST_A_CLASS))
-    for index, name in enumerate(names):
-        if name == BACKGROUND:
-            continue
-        rows = spread(np.flatnonzero(change.arrays["labels"] == index), share)
-        latents, number = change.arrays["latents"][rows], after.names.index(name)
+    labels, all_latents = change.arrays["labels"], change.arrays["latents"]
+    samples = {
+        name: all_latents[spread(np.flatnonzero(labels == index), share)]
+        for index, name in enumerate(names)
+        if name != BACKGROUND
+    }
+    if is_shuffled(before, task, samples):
+        yield "the labels have no bearing on what the takes show, as if they were shuffled"
+    for name, latents in samples.items():
+        number = after.names.index(name)
         is_new = number >= len(before.classes)
-        if is_new and len(rows) == 1:
+        if is_new and len(latents) == 1:
             yield f"{name!r} has a single take, and a new class needs several (10 work well)"
         elif is_new and after.classes[number].kind == "event" and (latents == latents[0]).all():
             yield f"all takes of {name!r} look exactly alike, as copies or blank takes do"
         elif stored and (double := double_of(before, name, task, latents, stored)):
             yield f"the takes of {name!r} cannot be told from those of {double!r}"
-        elif len(rows) >= MIN_TAKES_TO_JUDGE and "memory" in after.method_settings:
+        elif len(latents) >= MIN_TAKES_TO_JUDGE and "memory" in after.method_settings:
             # Methods without a memory are baselines, some of which learn poorly by design.
             yield from _unlearned(after, number, latents)
 

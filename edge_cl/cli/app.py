@@ -1,6 +1,8 @@
 """The `edge-cl` command. Command modules import heavy libraries only inside their functions."""
 
+import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +14,7 @@ from edge_cl.cli import boards, compare, demo, evaluate, learn, live, manage, pr
 from edge_cl.cli.output import note
 from firmware_bridge.errors import UserError
 
+GC_ALLOCATIONS = 50_000  # at the default 700, imports spend a tenth of their time collecting
 UsageError: Any = typer.BadParameter.__base__  # click's or typer's own, by typer's version
 
 app = typer.Typer(
@@ -48,6 +51,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin even as numpy loads
+    gc.set_threshold(GC_ALLOCATIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell
     sys.exit(run(sys.argv[1:]))

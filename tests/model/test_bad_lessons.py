@@ -88,6 +88,7 @@ def test_a_mislabelled_batch(refusal, simulated):
     data = simulated(["circle", "push", "swipe_left"], seed=5)
     assert "'circle'" in refusal(data.takes[10:20], "circle")
     assert "refused" in refusal(data.takes, data.labels[10:] + data.labels[:10])
+    assert "shuffled" in refusal(data.takes, ["circle", "push", "swipe_left"] * 10)
 
 
 def test_background_is_never_refused_for_its_likeness(model, simulated):
