@@ -1,6 +1,5 @@
 """MNIST as latents, and what the reproductions on it share."""
 
-import argparse
 from functools import cache
 from typing import NamedTuple
 
@@ -30,11 +29,3 @@ def load(validation: bool) -> tuple[Digits, Digits]:
     if validation:
         return Digits(*(a[:-HELD_OUT] for a in train)), Digits(*(a[-HELD_OUT:] for a in train))
     return train, test
-
-
-def parser(description: str | None, seeds: int = 3) -> argparse.ArgumentParser:
-    options = argparse.ArgumentParser(description=description)
-    options.add_argument("--seeds", type=int, default=seeds)
-    options.add_argument("--validation", action="store_true", help="test on held-out training data")
-    options.add_argument("--fresh", action="store_true", help="ignore cached results")
-    return options

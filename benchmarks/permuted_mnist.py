@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import mnist
-from benchmarks.results import print_table, remembered
+from benchmarks.results import parser, print_table, remembered
 from edge_cl.strategies import Lesson, named
 
 LESSONS = 10
@@ -38,7 +38,7 @@ def permuted_curve(name: str, settings: dict[str, float], seed: int, held: bool)
 
 
 def main() -> None:
-    options = mnist.parser(__doc__)
+    options = parser(__doc__)
     options.add_argument("--picture", type=Path, help="draw the curves into this file")
     given = options.parse_args()
     curves, rows = {}, []

@@ -3,12 +3,10 @@
 The old task is the five pre-trained gestures. The other five are one new task, or two in turn.
 """
 
-import argparse
-
 import numpy as np
 
 from benchmarks.pretrained import cached, split
-from benchmarks.results import print_table, remembered
+from benchmarks.results import parser, print_table, remembered
 from edge_cl.comparison import Stage, by_classes, compare
 
 METHODS = ["lwf", "finetune", "feature-extraction", "joint"]
@@ -26,15 +24,11 @@ def task_accuracies(
 
 
 def main() -> None:
-    options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--seeds", type=int, default=3)
-    options.add_argument("--tuning", action="store_true", help="test on people held out of train/")
-    options.add_argument("--fresh", action="store_true", help="ignore cached results")
-    given = options.parse_args()
+    given = parser(__doc__).parse_args()
 
     def mean(per_task: int, takes: int | None) -> np.ndarray:
         runs = [
-            remembered(task_accuracies, per_task, takes, seed, given.tuning, fresh=given.fresh)
+            remembered(task_accuracies, per_task, takes, seed, given.validation, fresh=given.fresh)
             for seed in range(given.seeds)
         ]
         return np.mean(runs, axis=0)

@@ -4,13 +4,12 @@ Class-incremental: half of the classes are pre-trained on, and the others come o
 Task-incremental: the others come two a task, and each test take's task is known.
 """
 
-import argparse
 from typing import Any
 
 import numpy as np
 
 from benchmarks.pretrained import SETS, cached, split
-from benchmarks.results import print_table, remembered
+from benchmarks.results import parser, print_table, remembered
 from edge_cl.comparison import Stage, by_classes, compare
 
 
@@ -23,15 +22,11 @@ def radar_outcomes(
 
 
 def main() -> None:
-    options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--seeds", type=int, default=3)
-    options.add_argument("--tuning", action="store_true", help="test on people held out of train/")
-    options.add_argument("--fresh", action="store_true", help="ignore cached results")
-    given = options.parse_args()
+    given = parser(__doc__).parse_args()
 
     def column(*case: Any, figure: str = "accuracy", fresh: bool = given.fresh) -> dict[str, float]:
         seeds = range(given.seeds)
-        runs = [remembered(radar_outcomes, *case, s, given.tuning, fresh=fresh) for s in seeds]
+        runs = [remembered(radar_outcomes, *case, s, given.validation, fresh=fresh) for s in seeds]
         return {method: float(np.mean([run[method][figure] for run in runs])) for method in runs[0]}
 
     columns = {

@@ -1,5 +1,6 @@
 """Keep the results of slow runs outside the repository, and print them as Markdown."""
 
+import argparse
 import hashlib
 import json
 import sys
@@ -21,6 +22,14 @@ def remembered(run: Callable[..., Any], *arguments: Any, fresh: bool = False) ->
         path.write_text(json.dumps(result))
         print(f"{key}: {time.process_time() - start:.0f} s", file=sys.stderr)
     return json.loads(path.read_text())
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(description=description)
+    options.add_argument("--seeds", type=int, default=3)
+    options.add_argument("--validation", action="store_true", help="test on held-out training data")
+    options.add_argument("--fresh", action="store_true", help="ignore cached results")
+    return options
 
 
 def print_table(header: list[str], rows: Iterable[list[str]]) -> None:

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from benchmarks import mnist
-from benchmarks.results import print_table, remembered
+from benchmarks.results import parser, print_table, remembered
 from edge_cl.nn.vae import starting_vae
 from edge_cl.strategies import Lesson
 from edge_cl.strategies.finetune import step_count
@@ -54,7 +54,7 @@ def chain_accuracies(settings: dict[str, float], seed: int, held: bool) -> list[
 
 
 def main() -> None:
-    given = mnist.parser(__doc__).parse_args()
+    given = parser(__doc__).parse_args()
     runs = [
         remembered(chain_accuracies, SETTINGS, seed, given.validation, fresh=given.fresh)
         for seed in range(given.seeds)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks import mnist
-from benchmarks.results import print_table, remembered
+from benchmarks.results import parser, print_table, remembered
 from edge_cl.strategies import Lesson, named
 from edge_cl.strategies.joint import Joint
 
@@ -59,7 +59,7 @@ def split_accuracy(name: str, settings: Settings, scenario: str, seed: int, held
 
 
 def main() -> None:
-    options = mnist.parser(__doc__)
+    options = parser(__doc__)
     options.add_argument("rows", nargs="*", default=list(ROWS))
     given = options.parse_args()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from edge_cl.classes import BACKGROUND
 from edge_cl.dataset import Dataset, read_folder
@@ -25,12 +25,14 @@ class Stage:
     task: int = 0
 
 
-def subset(data: Dataset, rows: NDArray[np.intp]) -> Dataset:
+def subset(data: Dataset, chosen: ArrayLike) -> Dataset:
+    """The takes at these indices, or where this mask is true."""
+    rows = np.arange(len(data.takes))[np.asarray(chosen)]
     return replace(data, takes=[data.takes[i] for i in rows], labels=[data.labels[i] for i in rows])
 
 
 def of_classes(data: Dataset, names: Sequence[str]) -> Dataset:
-    return subset(data, np.flatnonzero(np.isin(data.labels, names)))
+    return subset(data, np.isin(data.labels, names))
 
 
 def drawn(data: Dataset, count: int | None, rng: np.random.Generator) -> Dataset:
@@ -50,7 +52,7 @@ def held_out(data: Dataset) -> Stage:
         if len(rows) < 2:
             raise UserError(f"{name!r} has one take; give each class two or more, to test on some.")
         tested[rows[-max(1, round(TEST_SHARE * len(rows))) :]] = True
-    return Stage(subset(data, np.flatnonzero(~tested)), subset(data, np.flatnonzero(tested)))
+    return Stage(subset(data, ~tested), subset(data, tested))
 
 
 def read_sides(folder: Path, read: Callable[[Path], Dataset] = read_folder) -> Stage:
