@@ -2,8 +2,6 @@
 
 import os
 import sys
-import tempfile
-import webbrowser
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -63,6 +61,9 @@ def serve(controller: "Controller", host: str, port: int) -> "Page":
 
 def demo(seed: int, out: Path | None, overwrite: bool, host: str, port: int, as_json: bool) -> None:
     """All of `demo --web`."""
+    import tempfile
+    import webbrowser
+
     from edge_cl.cli.live import report_events
     from edge_cl.demo import LESSONS, lessons
     from edge_cl.learner import Learner

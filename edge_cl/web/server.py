@@ -41,11 +41,11 @@ class Page:
             )
         listener = _listen(host, port)
         address, port = listener.getsockname()[:2]
-        names, query = {*LOOPBACK_NAMES}, ""
+        names, query = {*LOOPBACK_NAMES, host}, ""
         self.token = None if ip_address(address).is_loopback else secrets.token_urlsafe(16)
         if self.token:
             machine = socket.gethostname()
-            names |= {host, machine, f"{machine.partition('.')[0]}.local"}
+            names |= {machine, f"{machine.partition('.')[0]}.local"}
             query = f"?token={self.token}"
         self.links = [f"http://{place}:{port}/{query}" for place in _places(address)]
         config = uvicorn.Config(

@@ -70,7 +70,7 @@ export function showNow({ states, threshold }, now_s) {
     write("now-detail", unsure ? `${when}, most like ${last.label}` : last ? when : `began ${when}`);
   } else {
     write("now-label", model.classes.length ? "Watching" : "Nothing taught");
-    write("now-detail", model.classes.length ? "Gestures appear here." : "Teach a class to begin.");
+    write("now-detail", model.classes.length ? "Events appear here." : "Teach a class to begin.");
   }
   write("now-confidence", shown ? percent(shown.confidence) : "–");
   $("now-bar").value = shown?.confidence ?? 0;
