@@ -59,6 +59,12 @@ def demo(
             advance(len(stages), len(show.LESSONS))
     last = stages[-1]
     say(*_comparison(stages))
+    path = f"a virtual TI board's serial port, at {show.LIVE_SPEED:g} times real speed"
+    say("", f"Now an uncut stream from {path if show.HAS_SERIAL_PORT else 'the simulator'}:")
+    with output.progress("Watching"):
+        performed, events = show.watch(last.model, seed)
+    reported = [f"{event.label} ({event.confidence:.0%})" for event in events]
+    say(f"performed  {', '.join(performed)}", f"reported   {', '.join(reported) or 'nothing'}")
     if out is not None:
         Learner.create(out, last.model, "taught simulated gestures", overwrite=overwrite)
         say("", f"Saved the model. Watch it: edge-cl run {out} --source sim")
@@ -69,6 +75,11 @@ def demo(
         **last.record()["strategies"][last.model.method],
         "strategies": last.record()["strategies"],
         "lessons": [stage.record() for stage in stages],
+        "live": {
+            "serial": show.HAS_SERIAL_PORT,
+            "performed": performed,
+            "events": [event.record() for event in events],
+        },
         "model": out and str(out),
     }
     output.result(as_json, record)
@@ -91,7 +102,7 @@ def _comparison(stages: list["Stage"]) -> list[str]:
         for name, scores in methods.items()
     }
     return [
-        "Simulated accuracy on all the gestures taught so far:",
+        "Simulated accuracy on all gestures taught so far (the first time includes start-up):",
         *output.table(["lesson", ">took", *(f">{name}" for name in methods)], rows),
         "",
         f"Of {len(last.model.names)} gestures, "

@@ -3,8 +3,13 @@ import sys
 
 import pytest
 
-from edge_cl import Learner
+from edge_cl import Learner, demo
 from firmware_bridge.simulator import GESTURES
+
+
+def mostly_reported(performed, events):
+    labels = [event["label"] for event in events]
+    return len(labels) >= 4 and labels == [name for name in performed if name in labels]
 
 
 def test_the_default_keeps_what_fine_tuning_forgets(cli, tmp_path):
@@ -14,7 +19,16 @@ def test_the_default_keeps_what_fine_tuning_forgets(cli, tmp_path):
     assert record["lessons"][0]["strategies"]["finetune"]["accuracy"] > 0.9
     assert record["strategies"]["finetune"]["accuracy"] < 0.4
     assert Learner.open(tmp_path / "demo.ecl").classes == list(GESTURES)
+    assert record["live"]["serial"] == (sys.platform != "win32")
+    assert mostly_reported(record["live"]["performed"], record["live"]["events"])
     assert "already exists" in cli("demo", "--out", tmp_path / "demo.ecl").refusal
+
+
+def test_the_stream_without_pseudo_terminals(monkeypatch):
+    monkeypatch.setattr(demo, "HAS_SERIAL_PORT", False)
+    *_, last = demo.lessons()
+    performed, events = demo.watch(last.model)
+    assert mostly_reported(performed, [event.record() for event in events])
 
 
 @pytest.mark.process
