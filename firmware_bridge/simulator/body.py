@@ -68,8 +68,8 @@ def scatterers(pose: Pose, person: Person) -> Track:
     place = np.array([near * person.side_m, person.distance_m, near * person.height_m])
     heading = np.pi + np.arctan2(place[0], place[1]) + person.turn_rad
     cos, sin = np.cos(heading), np.sin(heading)
-    turned: Track = body @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
-    return turned + place
+    placed: Track = body @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) + place
+    return placed
 
 
 def _arm(hand: Track) -> Track:
