@@ -35,6 +35,10 @@ def test_teach_a_gesture_see_it_recognised_and_undo_it(model_path):
         page.locator("#plan").get_by_role("button", name="Teach").click()
         expect(page.locator("#lesson-count")).to_have_text("0 / 6")
         board.perform("knock")
+        dialog = page.get_by_role("dialog")
+        page.get_by_role("button", name="Commit 1 take").click()
+        expect(dialog).to_contain_text("single take")
+        dialog.get_by_role("button", name="Cancel").click()
         page.get_by_role("button", name="Drop take 1").click()
         expect(page.locator("#takes li")).to_have_count(0)
         board.perform("wave", 6)
@@ -51,16 +55,35 @@ def test_teach_a_gesture_see_it_recognised_and_undo_it(model_path):
         for tab in ("Watch", "Teach", "Manage"):
             page.locator("nav").get_by_text(tab).click()
             assert page.evaluate("document.documentElement.scrollWidth") == 360
-        page.get_by_role("button", name="Undo").click()
-        page.get_by_role("dialog").get_by_role("button", name="Undo").click()
+        page.locator("#undo").click()
+        dialog.get_by_role("button", name="Undo").click()
         expect(page.locator("#classes .name")).to_have_text(known)
         assert Learner.open(model_path).classes == known
+
+        page.get_by_role("button", name="Rename push").click()
+        dialog.get_by_label("New name").fill("shove")
+        page.keyboard.press("Enter")
+        page.get_by_role("button", name="Forget shove").click()
+        dialog.get_by_role("button", name="Forget").click()
+        expect(page.locator("#classes .name")).to_have_text(["circle", "swipe_left"])
+        page.locator("nav").get_by_text("Watch").click()
+        page.get_by_role("button", name="Correct").first.click()
+        dialog.get_by_label("The right class").select_option("background")
+        dialog.get_by_role("button", name="Teach it").click()
+        expect(dialog).to_contain_text("Learned background from 1 take")
+        dialog.get_by_role("button", name="Close").click()
+        page.get_by_label("Threshold").fill("0")
+        expect(page.locator("#effect")).to_have_text(re.compile(r"report (\d+) of the last \1 "))
+        page.get_by_role("button", name="Save in model").click()
+        expect(page.locator("#history .name").first).to_have_text("configure threshold")
+        assert Learner.open(model_path).model.settings["threshold"] == 0
 
         board.unplug()
         expect(page.locator("#link")).to_have_text("Disconnected")
         board.plug()
         expect(page.locator("#link")).to_have_text("Connected")
-        assert not errors
+        assert len(errors) == 1
+        assert "409" in errors[0]  # the refused lesson
         assert all(url.startswith(link) for url in requests)
 
         process.terminate()
