@@ -184,12 +184,6 @@ def _box(text: str) -> tuple[float, ...] | None:
         return ()  # which the scene refuses, with an example
 
 
-def teach_live(*arguments: Any) -> Any:
-    from edge_cl.cli import catching
-
-    return catching.teach_live(*arguments)
-
-
 def evaluate_stream(model: Path, data: Path, threshold: float | None, as_json: bool) -> None:
     """All of `eval --stream`."""
     from edge_cl.learner import Learner

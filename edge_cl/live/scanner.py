@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,12 +74,13 @@ class Scanner:
     ) -> Iterator[Candidate]:
         points = np.concatenate([frame.points for frame in frames])
         numbers = np.repeat(np.arange(len(frames)), [len(frame.points) for frame in frames])
-        weights = point_weights(points) * self.scene.inside(points)
+        weights = np.square(point_weights(points)) * self.scene.inside(points)
         recent = (numbers <= last) & (times_s[numbers] > times_s[last] - LANE_RECENT_S)
         for lane in lanes(points[:, :3], weights, recent):
             movement = np.bincount(numbers, weights * lane, len(frames))
             for proposal in propose(times_s, movement, last, LANE_LONGEST_S):
                 rows = lane & (numbers >= proposal.first) & (numbers <= last)
                 since_s = (times_s[numbers[rows]] - times_s[proposal.first]).astype(np.float32)
+                proposal = replace(proposal, movement=float(point_weights(points[rows]).sum()))
                 take = Take("points", np.column_stack([since_s, points[rows]]))
                 yield Candidate(Stretch(frames[proposal.first : last + 1]), take, proposal, True)

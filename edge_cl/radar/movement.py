@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_cl.radar.scene import Scene
-from edge_cl.radar.take import Signal
+from edge_cl.radar.take import Signal, Take
 from firmware_bridge.frames import Frame
 
 STILL_MPS = 0.15
@@ -82,6 +82,15 @@ def point_weights(points: NDArray[np.float32]) -> NDArray[np.float32]:
     """How much each of a frame's points moves."""
     weights: NDArray[np.float32] = np.minimum(np.abs(points[:, 3]), FASTEST_MPS) - STILL_MPS
     return np.fmax(weights, 0, out=weights)
+
+
+def movement_of(take: Take) -> float:
+    """How much moves in a whole take. Compare it only with that of takes of the same signal."""
+    if take.signal == "points":
+        return float(point_weights(take.values[:, 1:]).sum())
+    if take.signal == "image":
+        return 0.0
+    return float(np.abs(np.diff(take.values.astype(np.float32), axis=0)).sum())
 
 
 def holds(frame: Frame, signal: Signal) -> bool:
