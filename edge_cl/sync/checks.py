@@ -21,7 +21,7 @@ from firmware_bridge.errors import UserError
 
 PROBES = 3
 MAX_LESSON_TAKES = 10_000
-TOLERANCE = 0.005
+TOLERANCE = 0.001
 """Of a probe's scores, as a share of their spread. Rounding on another CPU stays far below it."""
 SURE_MARGIN = 2.0
 """A lead in logits that the device's own lessons should not overturn."""

@@ -103,7 +103,7 @@ class Device:
             summary = learner.update(edit).title
         except _Unchanged:
             summary = ""
-        self._on_change(summary)
+        self._swap_in(summary)
         running = {"version": learner.version.number, "classes": learner.classes}
         return Message(outcome | running | {"changed": bool(summary)}, {})
 
@@ -115,8 +115,16 @@ class Device:
                 self._vet(contents.load()[1])
             elif contents.head_id() != request.record["parent"]:  # else done before a restart
                 raise Stale
-        self._on_change(summary)
+        self._swap_in(summary)
         return self._status(Learner.open(self._path, quick=True), request)
+
+    def _swap_in(self, summary: str) -> None:
+        try:
+            self._on_change(summary)
+        except UserError as error:
+            raise UserError(
+                f"It saved the change, but still runs the model before. {error}"
+            ) from None
 
     def _pull(self, learner: Learner, request: Message) -> Message:
         model = learner.model
