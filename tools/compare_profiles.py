@@ -2,7 +2,7 @@
 
 Make each report on its device with `edge-cl profile MODEL --json > NAME.json`.
 
-Example: python tools/compare_profiles.py pi5.json orin.json --picture devices.png
+Example: python -m tools.compare_profiles pi5.json orin.json --picture devices.png
 """
 
 import argparse

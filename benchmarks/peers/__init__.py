@@ -1,0 +1,1 @@
+"""edge-cl beside PyTorch, ONNX Runtime training and Avalanche."""
