@@ -1,12 +1,13 @@
 """Time pushes over paced pseudo-terminals, and compare the two ends' answers. Linux and macOS.
 
-    python -m benchmarks.push_speed [lesson] [line] [whole] [agreement] [--sets soli ...]
+    python -m benchmarks.push_speed [lesson] [line] [whole] [merge] [agreement] [--sets soli ...]
 
 `agreement` runs the device in a process whose BLAS, numba and numpy are held to an older
 instruction set, so that its floats round otherwise. It trains a trunk for each set, once.
 """
 
 import argparse
+import itertools
 import json
 import os
 import random
@@ -26,13 +27,16 @@ from benchmarks.data import CACHE
 from benchmarks.power_cuts import takes_of
 from benchmarks.push_rig import RunningDevice, start_push
 from benchmarks.results import print_table
-from edge_cl import Learner
+from benchmarks.simulated_line import SimulatedLine, at_once
+from edge_cl import Learner, evaluate
 from edge_cl.starters import starter
-from edge_cl.sync import Listener, connect
+from edge_cl.sync import Listener, Remote, connect
+from edge_cl.sync.device import Device
 from firmware_bridge.link.cable import Cable
 from firmware_bridge.link.caller import Caller
 from firmware_bridge.link.lines import open_line
 from firmware_bridge.link.noise import Noise
+from firmware_bridge.link.responder import Responder
 from firmware_bridge.link.server import Server
 
 OLDER_CPU = {
@@ -111,16 +115,15 @@ def agreement(folder: Path, name: str, tuning: bool) -> list[str]:
     """Push the set's other classes one by one, from 10 takes each, and score all test takes."""
     train, test = pretrained.split(name, tuning)
     host, device = copies(folder, pretrained.cached(name, 0, tuning))
-    latents, rng = host.model.latents(test.takes), np.random.default_rng(0)
+    latents = host.model.latents(test.takes)
     pushes, agreed, gaps = [], [], []
     with Cable(folder) as cable, connect(cable.host) as remote:
         command = [sys.executable, "-c", LISTEN, str(device), cable.device]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with subprocess.Popen(command, env=os.environ | OLDER_CPU, **pipes) as process:
             process.stdout.readline()
-            for label in sorted(set(train.labels) - set(host.classes)):
-                rows = rng.choice(np.flatnonzero(np.array(train.labels) == label), 10, False)
-                host.learn(pretrained.subset(train, rows), force=True)
+            for takes in _lessons(train, host.model):
+                host.learn(takes, force=True)
                 pushes.append(remote.push(host.path))
                 ours, theirs = (
                     m.model.scores_of_latents(latents) for m in (host, Learner.open(device))
@@ -137,6 +140,32 @@ def agreement(folder: Path, name: str, tuning: bool) -> list[str]:
     ]
 
 
+def merge(folder: Path, name: str, tuning: bool) -> list[str]:
+    """Each end learns every other new class. Accuracy after each kind of merge, and without."""
+    train, test = pretrained.split(name, tuning)
+    base, accuracies = pretrained.cached(name, 0, tuning), []
+    for without_lessons in (None, [], ["host"], ["host", "device"]):
+        host, device = copies(folder, base)
+        teachers = [host] if without_lessons is None else [Learner.open(device), host]
+        for teacher, takes in zip(itertools.cycle(teachers), _lessons(train, base)):
+            teacher.learn(takes, force=True)
+        for end in without_lessons or ():
+            path = folder / f"{end}.ecl"
+            Learner.create(path, Learner.open(path).model, overwrite=True)
+        Remote(Caller(SimulatedLine(Responder(at_once(Device(device).handle)), 10**8))).push(
+            host.path
+        )
+        accuracies.append(f"{evaluate(Learner.open(device).model, test).accuracy:.1%}")
+    return [name, *accuracies]
+
+
+def _lessons(train, base):
+    rng = np.random.default_rng(0)
+    for label in sorted(set(train.labels) - set(base.names)):
+        own = np.flatnonzero(np.array(train.labels) == label)
+        yield pretrained.subset(train, rng.choice(own, 10, replace=False))
+
+
 def _range(values) -> str:
     return f"{statistics.median(values):.1f} ({min(values):.1f} to {max(values):.1f})"
 
@@ -151,6 +180,11 @@ def main() -> None:
         for part in (lesson, line, whole):
             if part.__name__ in options.parts:
                 part(Path(folder))
+        if "merge" in options.parts:
+            print_table(
+                ["Set", "All on one end", "Lessons replayed", "Whole state", "From stored takes"],
+                (merge(Path(folder), name, options.tuning) for name in options.sets),
+            )
         if "agreement" in options.parts:
             print_table(
                 ["Set", "kB a class", "Seconds", "Least agreement", "Largest gap in scores"],

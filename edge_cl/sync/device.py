@@ -1,6 +1,5 @@
 """The device's answers to requests. Each one changes the model file whole, or not at all."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -18,7 +17,7 @@ from edge_cl.review import listed
 from edge_cl.strategies.base import State
 from edge_cl.sync import checks, merge
 from edge_cl.sync.divergence import Divergence, check_method
-from edge_cl.sync.message import Message, malformed
+from edge_cl.sync.message import Message, reading
 from firmware_bridge.errors import UserError
 
 PUSH = "push"
@@ -65,14 +64,13 @@ class Device:
             "pull": self._pull,
         }
         try:
-            message = Message.decode(request)
-            learner = Learner.open(self._path, quick=True)
-            return commands[message.record["command"]](learner, message).encode()
-        except Exception as error:  # whatever arrives, the radar must go on
-            logging.getLogger(__name__).debug("Refused a request", exc_info=True)
-            refusal = error if isinstance(error, UserError | OSError) else malformed(repr(error))
+            with reading():
+                message = Message.decode(request)
+                learner = Learner.open(self._path, quick=True)
+                return commands[message.record["command"]](learner, message).encode()
+        except (UserError, OSError) as error:
             reason = next((name for name, kind in REASONS.items() if type(error) is kind), "other")
-            return Message({"refused": str(refusal), "reason": reason}, {}).encode()
+            return Message({"refused": str(error), "reason": reason}, {}).encode()
 
     def _status(self, learner: Learner, request: Message) -> Message:
         model = learner.model

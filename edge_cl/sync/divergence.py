@@ -28,6 +28,7 @@ class Divergence:
         self.extra = _unshared(device, sender)
         """The device's steps that the sender has not taken."""
         self._missing_ids = {step.id for step in self.missing}
+        self._same_path = (*device.steps, *self.missing)[-MAX_STEPS:] == sender.steps
         by_identity = {_identity(known): known for known in sender.classes}
         self.twins = {
             known.name: by_identity[_identity(known)]
@@ -43,7 +44,7 @@ class Divergence:
         for known in self.device.classes:
             extra = {step: then for step, then in pasts[known.name].items() if step in self.extra}
             if twin := self.twins.get(known.name):
-                if extra or known.takes > twin.takes:  # or in a step too old to be listed
+                if extra or self._has_unlisted_takes(known, twin):
                     own[known.name] = extra
             elif extra or _first_step(known) not in sender_ids:
                 own[known.name] = pasts[known.name]
@@ -85,8 +86,7 @@ class Divergence:
     @property
     def in_step(self) -> bool:
         """Whether the missing steps bring the device exactly to the sender's model."""
-        steps = (*self.device.steps, *self.missing)[-MAX_STEPS:]
-        return steps == self.sender.steps and not self.own
+        return self._same_path and not self.own
 
     @property
     def can_replay(self) -> bool:
@@ -100,7 +100,7 @@ class Divergence:
         known, past = self.device.classes[self.device.names.index(name)], self.own[name]
         lessons = {step: then for step, then in past.items() if step.action == "learn"}
         if twin := self.twins.get(name):
-            listed_all = bool(lessons) or known.takes <= twin.takes
+            listed_all = bool(lessons) or not self._has_unlisted_takes(known, twin)
         else:
             listed_all = any(step.id == _first_step(known) for step in lessons)
         return lessons if listed_all and all(step.id in held for step in lessons) else None
@@ -125,6 +125,13 @@ class Divergence:
                 "it learned of them; pull its model and teach that, or add --force."
             )
         return lost
+
+    def _has_unlisted_takes(self, known: KnownClass, twin: KnownClass) -> bool:
+        """Whether the device may have added to a shared class in a step too old to be listed."""
+        if known.takes > twin.takes or known.origin != twin.origin:
+            return True
+        counts_moved = any(twin.name in s.names for s in self.missing if s.action == "learn")
+        return counts_moved and len(self.device.steps) == MAX_STEPS and not self._same_path
 
 
 def check_method(model: Model, whose: str) -> None:

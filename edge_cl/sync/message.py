@@ -3,6 +3,8 @@
 import json
 import lzma
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -35,14 +37,12 @@ class Message(NamedTuple):
     @classmethod
     def decode(cls, data: bytes) -> "Message":
         """Sizes are checked before anything is allocated, and every number is finite."""
-        try:
+        with reading():
             unpacker = lzma.LZMADecompressor(lzma.FORMAT_XZ, MAX_XZ_MEMORY_BYTES)
             unpacked = unpacker.decompress(data, MAX_UNPACKED_BYTES + 1)
             if len(unpacked) > MAX_UNPACKED_BYTES:
                 raise _too_large()
             return cls(*_parse(unpacked))
-        except (lzma.LZMAError, ValueError, TypeError, OverflowError, RecursionError) as error:
-            raise malformed(error) from error
 
     def part(self, prefix: str) -> State:
         """The arrays named `prefix/...`, by the rest of their names."""
@@ -65,6 +65,17 @@ class Message(NamedTuple):
 
 def malformed(cause: object) -> UserError:
     return UserError(f"The data is malformed ({cause}); install the same release on both ends.")
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Blame the data for whatever goes wrong while it is taken apart."""
+    try:
+        yield
+    except (UserError, OSError):
+        raise
+    except Exception as error:
+        raise malformed(f"{type(error).__name__}: {error}") from error
 
 
 def _parse(unpacked: bytes) -> tuple[Record, State]:

@@ -16,7 +16,7 @@ from edge_cl.packing import Record
 from edge_cl.sync import checks
 from edge_cl.sync.device import PUSH, REASONS, Stale, describe_array
 from edge_cl.sync.divergence import Divergence, check_method
-from edge_cl.sync.message import Message
+from edge_cl.sync.message import Message, reading
 from firmware_bridge.errors import UserError
 from firmware_bridge.link.caller import PATIENCE_S, Caller, Progress
 from firmware_bridge.link.lines import BAUD, open_line
@@ -36,6 +36,7 @@ class Status:
     """Of its encoder, trunk and starting layers."""
 
     @classmethod
+    @reading()
     def of(cls, reply: Record) -> "Status":
         names = [known["name"] for known in reply["model"]["classes"]]
         return cls(
@@ -103,16 +104,19 @@ class Remote:
         """Save the device's current model, with the lessons that it still holds."""
         check_target(Path(out), overwrite)
         reply = self._call("pull")
-        pretrained = packing.unpack_pretrained(reply.record["pretrained"], reply.part("pretrained"))
-        model = packing.unpack_learned(pretrained, reply.record["model"], reply.part("state"))
-        checks.check_outline(model)
+        with reading():
+            record, changes = reply.record, reply.changes()
+            pretrained = packing.unpack_pretrained(record["pretrained"], reply.part("pretrained"))
+            model = packing.unpack_learned(pretrained, record["model"], reply.part("state"))
+            checks.check_outline(model)
         description = f"pulled from {self._caller.line.name}"
-        ModelFile.create(out, model, description, overwrite=overwrite, changes=reply.changes())
+        ModelFile.create(out, model, description, overwrite=overwrite, changes=changes)
         return model
 
     def _push(self, learner: Learner, force: bool, replace: bool) -> Record:
         model, status = learner.model, self._call("status").record
-        device = packing.unpack_learned(model.pretrained, status["model"], {})
+        with reading():
+            device = packing.unpack_learned(model.pretrained, status["model"], {})
         fingerprint = packing.fingerprint(model.pretrained)
         both_plain = status["plain"] and not model.pretrained.trunk.graph
         if fingerprint != status["fingerprint"] and not (

@@ -132,6 +132,7 @@ def test_lessons_older_than_the_devices_list_of_steps_are_kept(pair):
     pair.teach(pair.device, "clap")
     pair.teach(pair.device, "push")
     pair.age(pair.device, MAX_STEPS)
+    pair.teach(pair.host, "push", seed=2)
     pair.teach(pair.host, "wave")
     assert pair.push().kept == ["push", "clap"]
     assert min(pair.recall("clap"), pair.recall("wave")) >= 0.8
