@@ -72,7 +72,7 @@ def compare(
 
     Example: edge-cl compare gestures/ --takes 10 --picture methods.png
     """
-    from edge_cl import comparison, starters
+    from edge_cl import comparison, energy, starters
     from edge_cl.comparison.run import chosen_methods
     from edge_cl.data import dataset_for
     from edge_cl.dataset import read_folder
@@ -107,9 +107,16 @@ def compare(
         pretrained = starters.plain(encoders.fit(base.takes))
     else:
         pretrained = given.pretrained
+    meter = energy.find_meter()
     with progress("Comparing") as advance:
         outcomes = comparison.compare(
-            stream, pretrained, specs, seeds=range(seeds), takes=takes, progress=advance
+            stream,
+            pretrained,
+            specs,
+            seeds=range(seeds),
+            takes=takes,
+            meter=meter,
+            progress=advance,
         )
     if picture:
         percents = {spec: (100 * o.curves.mean(axis=0)).tolist() for spec, o in outcomes.items()}
@@ -124,11 +131,13 @@ def compare(
         "strategies": {spec: outcome.record() for spec, outcome in outcomes.items()},
     }
     summary = f"{len(stream)} lessons, {scenario.value}-incremental, tested on {tested} takes."
+    summary += f" Energy: {f'measured on {meter.rail}' if meter else 'not measured'}."
     result(as_json, record, *_table(outcomes), "", summary)
 
 
 def _table(outcomes: dict[str, "Outcome"]) -> list[str]:
     header = ["method", ">final %", ">average %", ">forgetting", ">transfer", ">s/lesson", ">MB"]
+    metered = any(outcome.energy for outcome in outcomes.values())
     rows = [
         [
             spec,
@@ -136,7 +145,8 @@ def _table(outcomes: dict[str, "Outcome"]) -> list[str]:
             f"{100 * o.backward_transfer:+.1f}",
             f"{o.seconds:.3f}",
             f"{o.state_bytes / 1e6:.2f}",
+            *[f"{o.energy.gross_j:.3g}" if o.energy else "-"] * metered,
         ]
         for spec, o in sorted(outcomes.items(), key=lambda item: -item[1].accuracy)
     ]
-    return table(header, rows)
+    return table(header + [">J/lesson"] * metered, rows)

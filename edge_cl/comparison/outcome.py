@@ -6,11 +6,13 @@
 Lopez-Paz and Ranzato, Gradient episodic memory, 2017; Chaudhry et al., Riemannian walk, 2018.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from edge_cl.energy import Energy
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,8 @@ class Outcome:
     seconds: float
     """A lesson after the first, from latents to a trained method."""
     state_bytes: int
+    energy: Energy | None = None
+    """Of such a lesson, where there is a meter."""
 
     @property
     def curves(self) -> NDArray[np.float64]:
@@ -59,4 +63,5 @@ class Outcome:
             "backward_transfer": self.backward_transfer,
             "seconds": self.seconds,
             "state_bytes": self.state_bytes,
+            "energy": self.energy and asdict(self.energy),
         }

@@ -12,10 +12,12 @@ from edge_cl.applying import full_settings
 from edge_cl.comparison.outcome import Outcome
 from edge_cl.comparison.stream import Stage, drawn
 from edge_cl.dataset import Dataset
+from edge_cl.energy import Meter, energies
 from edge_cl.model import Model
 from edge_cl.nn.blueprint import Blueprint
 from edge_cl.pretrained import Pretrained
 from edge_cl.strategies.base import Labels, Latents, Lesson, Strategy
+from edge_cl.threads import one_blas_thread
 from firmware_bridge.errors import UserError
 
 CHUNK_TAKES = 256
@@ -44,6 +46,7 @@ def chosen_methods(specs: Sequence[str] | None, tasks: bool) -> list[str]:
     return list(dict.fromkeys(specs))
 
 
+@one_blas_thread
 def compare(
     stream: Sequence[Stage],
     pretrained: Pretrained,
@@ -51,12 +54,13 @@ def compare(
     *,
     seeds: Sequence[int] = (0,),
     takes: int | None = None,
+    meter: Meter | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> dict[str, Outcome]:
     """Each method's outcome. For one seed, all get the very same latents and variants.
 
     `takes` limits the lessons after the first to so many a class. No lesson is refused, however
-    much it harms.
+    much it harms. With a `meter`, each method's lessons are then repeated to find their energy.
     """
     if len(stream) < 2 or not seeds:
         raise UserError("Comparing needs two lessons or more, and a seed.")
@@ -81,10 +85,29 @@ def compare(
                     matrices[m, s, i, j] = _accuracy(strategy, test, lesson.class_tasks)
                 progress(next(done), seconds.size)
     counts = np.array([len(labels) for _, labels in tests])
-    return {
+    outcomes = {
         spec: Outcome(matrices[m], counts, seconds[m, :, 1:].mean(), int(sizes[m, :, -1].mean()))
         for m, spec in enumerate(specs)
     }
+    if meter:
+        works = [_later_lessons(spec, pretrained, lessons) for spec in specs]
+        for spec, energy in zip(specs, energies(meter, works, len(lessons) - 1), strict=True):
+            outcomes[spec] = replace(outcomes[spec], energy=energy)
+    return outcomes
+
+
+def _later_lessons(spec: str, pretrained: Pretrained, lessons: list[Lesson]) -> Callable[[], None]:
+    """A function that teaches the lessons after the first, afresh each time."""
+    first = _strategy(spec, pretrained)
+    first.learn(lessons[0])
+
+    def teach() -> None:
+        strategy = _strategy(spec, pretrained)
+        strategy.restore(first.state())
+        for lesson in lessons[1:]:
+            strategy.learn(lesson)
+
+    return teach
 
 
 def _strategy(spec: str, pretrained: Pretrained) -> Strategy:

@@ -184,10 +184,12 @@ def repeated(
     return Span(start_s, clock_s()), runs_s, (time.process_time() - cpu_s) / len(runs_s)
 
 
-def energies(meter: Meter, works: Sequence[Callable[[], object]]) -> list[Energy | None]:
-    """The energy of one run of each piece of work, after one idle span for all."""
+def energies(
+    meter: Meter, works: Sequence[Callable[[], object]], parts: int
+) -> list[Energy | None]:
+    """The energy of one of the `parts` of each piece of work, after one idle span for all."""
     with Watch(meter) as watch:
         quiet = idle(watch.span_s)
         runs = [repeated(work, watch.span_s) for work in works]
     trace = watch.trace
-    return [trace and trace.energy(span, fmean(runs_s), quiet) for span, runs_s, _ in runs]
+    return [trace and trace.energy(span, fmean(runs_s) / parts, quiet) for span, runs_s, _ in runs]

@@ -10,7 +10,7 @@ def sysfs(tmp_path, monkeypatch):
     """`sysfs("class/hwmon/hwmon3", name="ina226")` adds files to an empty /sys."""
     monkeypatch.setattr(meters, "SYS", tmp_path / "sys")
     monkeypatch.setattr(meters.shutil, "which", lambda *_, **__: None)
-    monkeypatch.setattr(measuring, "LEAST_SPAN_S", 0.1)
+    monkeypatch.setattr(measuring, "LEAST_SPAN_S", 0.3)
     find_meter.cache_clear()
 
     def write(folder, **files):
