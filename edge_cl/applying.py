@@ -54,9 +54,13 @@ def _learn(model: Model, change: Change) -> tuple[Model, Strategy]:
     counts = dict(zip(names, np.bincount(arrays["labels"]).tolist(), strict=True))
     task = details["task"]
     sensor = details["sensor"] | model.settings.get("sensor", {})
+    classes = after_lesson(model.classes, counts, task, details["kind"], change.step.id)
+    moved = details.get("movement", {})
     model = replace(
         model,
-        classes=after_lesson(model.classes, counts, task, details["kind"], change.step.id),
+        classes=tuple(
+            k.with_movement(moved.get(k.name, 0), counts.get(k.name, 0)) for k in classes
+        ),
         tasks=model.tasks if task in model.tasks else (*model.tasks, task),
         settings=model.settings | ({"sensor": sensor} if sensor else {}),
     )

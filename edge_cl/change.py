@@ -13,6 +13,7 @@ from edge_cl.radar.take import Take
 from edge_cl.strategies.base import State
 
 Action = Literal["learn", "forget", "rename", "configure", "switch"]
+POINTS_WEIGHT = 0.4  # points compress to a fifth, and latents to a half
 _TAKE = "take/"
 
 
@@ -32,7 +33,8 @@ class Change:
     details: dict[str, Any] = field(default_factory=dict)
     """JSON, by action:
 
-    - learn: `task`, `kind`, `seed`, `pretraining`, `signal`, `sensor`, a plain model's `encoder`
+    - learn: `task`, `kind`, `seed`, `pretraining`, `signal`, `sensor`, each class's `movement`,
+      and a plain model's `encoder`
     - configure: the settings to replace
     - switch: the `method` and its `settings`
     """
@@ -82,7 +84,7 @@ class Change:
         return replace(self, arrays=arrays)
 
     def smallest(self) -> "Change":
-        """The lesson as takes or as latents, whichever is less to store."""
+        """The lesson as takes or as latents, whichever is less to send."""
         forms = [
             replace(self, arrays=arrays | {"labels": self.arrays["labels"]})
             for arrays in (
@@ -91,4 +93,9 @@ class Change:
             )
             if arrays
         ]
-        return min(forms, key=lambda form: form.size_bytes, default=self)
+        weight = POINTS_WEIGHT if self.details.get("signal") == "points" else 1
+        return min(
+            forms,
+            key=lambda form: form.size_bytes * (1 if "latents" in form.arrays else weight),
+            default=self,
+        )

@@ -1,6 +1,7 @@
 """The classes of a model, and the rules for their names."""
 
 import difflib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
@@ -10,6 +11,7 @@ from firmware_bridge.errors import UserError
 
 BACKGROUND = "background"
 DEFAULT_TASK = "default"
+MOVEMENT_INERTIA_TAKES = 5
 Kind = Literal["event", "state"]
 
 
@@ -23,6 +25,15 @@ class KnownClass:
     """How many takes it has learned from, over all lessons."""
     origin: str = ""
     """The step that made it and its first name. Two devices' classes are one if they share it."""
+    movement: float = 0.0
+    """How much moves in a typical take, as `movement_of` measures it; 0 if unknown."""
+
+    def with_movement(self, movement: float, takes: int) -> "KnownClass":
+        """After a lesson of so many takes, in which that much moved."""
+        if not 0 < movement < math.inf:
+            return self
+        share = takes / (takes + MOVEMENT_INERTIA_TAKES) if self.movement else 1
+        return replace(self, movement=self.movement + share * (movement - self.movement))
 
 
 def clean_name(name: object) -> str:

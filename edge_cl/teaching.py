@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import hashlib
+import statistics
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_cl.change import Change
 from edge_cl.classes import BACKGROUND, Kind, after_lesson, clean_name
+from edge_cl.radar.movement import movement_of
 from edge_cl.radar.scene import check_fit
 from edge_cl.radar.take import Take
+from edge_cl.regression import spread
 from edge_cl.review import LessonRefused, Report, review
 from edge_cl.strategies.base import State
 from edge_cl.take_checks import check_content, check_finite
@@ -22,6 +26,8 @@ from firmware_bridge.frames import Sensor
 
 if TYPE_CHECKING:
     from edge_cl.model import Model
+
+MOVEMENT_SAMPLE_TAKES = 100
 
 
 def teach(
@@ -61,6 +67,7 @@ def teach(
         "seed": _seed(model) if seed is None else int(seed),
         "pretraining": pretraining,
         "signal": takes[0].signal,
+        "movement": {name: _movement(takes, numbers == index) for index, name in enumerate(names)},
         "sensor": {k: v for k, v in asdict(sensor or Sensor()).items() if v is not None},
     }
     pretrained = model.pretrained
@@ -90,6 +97,11 @@ def _rounded(take: Take) -> Take:
     fractions, exponents = np.frexp(values[:, 5])
     values[:, 5] = np.ldexp(np.round(fractions * 32) / 32, exponents)
     return replace(take, values=values)
+
+
+def _movement(takes: Sequence[Take], chosen: NDArray[np.bool_]) -> float:
+    rows = spread(np.flatnonzero(chosen), MOVEMENT_SAMPLE_TAKES)
+    return statistics.median(movement_of(takes[row]) for row in rows)
 
 
 def _seed(model: Model) -> int:

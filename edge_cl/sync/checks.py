@@ -49,6 +49,7 @@ def check_outline(model: Model) -> None:
     for known in model.classes:
         after_lesson((), {known.name: 0}, known.task, known.kind)
         require(known.task in model.tasks and type(known.takes) is int, "a class's details")
+        require(0 <= known.movement < np.inf, "a class's movement")
     require(len(model.steps) <= MAX_STEPS, "too many steps")
     require(all(re.fullmatch("[0-9a-f]{16}", step.id) for step in model.steps), "a step's id")
     names = {*model.names, *model.tasks, *(name for step in model.steps for name in step.names)}

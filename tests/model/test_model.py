@@ -126,6 +126,15 @@ def test_a_state_that_its_method_cannot_read_is_refused(model, simulated):
         replace(model, state={"other": np.zeros(1)}).predict(simulated(["push"], 1).takes)
 
 
+def test_a_class_follows_how_much_its_takes_move(model, simulated):
+    takes = simulated(["wave"], 5).takes
+    doubled = [replace(take, values=np.repeat(take.values, 2, axis=0)) for take in takes]
+    taught, _ = model.taught(takes, "wave")
+    adapted, _ = taught.taught(doubled, "wave")
+    assert adapted.classes[-1].movement == pytest.approx(1.5 * taught.classes[-1].movement)
+    assert taught.classes[-1].movement > 0 and adapted.classes[:-1] == model.classes
+
+
 def test_a_class_keeps_its_kind(model, simulated):
     takes = simulated(["wave"]).takes
     taught, _ = model.taught(takes, "waving", kind="state")
