@@ -18,12 +18,17 @@ function oldClasses({ regression }) {
       ...rows));
 }
 
+function energyLine({ gross_j, basis, rail }) {
+  return make("p.quiet", {}, `${+gross_j.toPrecision(3)} J, ${basis} (${rail}).`);
+}
+
 export function reportLines(report) {
   const verb = report.added.length ? "Learned" : "Adapted";
   return [
     make("p", {},
       make("b.good", {}, `${verb} ${[...report.added, ...report.adapted].join(", ")}`),
       ` from ${counted(report.takes, "take")} in ${report.seconds.toFixed(2)} s.`),
+    ...(report.energy ? [energyLine(report.energy)] : []),
     oldClasses(report),
   ];
 }
