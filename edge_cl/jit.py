@@ -1,61 +1,33 @@
 """One way to compile a numba kernel."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cached_property
 from typing import Any, TypeVar, cast
-
-import numba
-from numba.core.caching import FunctionCache, NullCache
-from numba.core.runtime import rtsys
-
-from firmware_bridge.errors import caution
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-COMPILING = "Compiling for this processor. It happens once, and can take a minute on a small board."
-UNCACHED = (
-    "Compiling for this processor, as at every start while no cache can be written; "
-    "set NUMBA_CACHE_DIR to a writable folder."
-)
-
 
 def kernel(function: Function) -> Function:
-    """Compile at the first call and cache on disk. The kernel releases the GIL.
-
-    Sums may be reordered so that loops vectorise; NaN and infinity keep their meaning.
-    """
-    flags = {"reassoc", "contract", "arcp", "nsz", "afn"}
-    compiled: Any = numba.njit(nogil=True, fastmath=flags, error_model="numpy")(function)
-    try:
-        compiled._cache = _Cache(function)
-    except RuntimeError:  # neither the install nor the user's cache folder is writable
-        compiled._cache = _NoCache()
-    return cast(Function, compiled)
+    """Compile at the first call and cache on disk. The kernel releases the GIL."""
+    return cast(Function, _Kernel(function))
 
 
-class _Cache(FunctionCache):
-    """What `cache=True` gives, but quicker to load, and no fault of the disk stops the work."""
+class _Kernel:
+    """Stands for numba's dispatcher, so that a command which runs no kernel never loads numba."""
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # numba would first import its whole compiler, which is a fifth of the time to start.
-        rtsys.initialize(target_context)
-        try:
-            loaded = self._load_overload(sig, target_context)
-        except Exception:  # a file that a power cut has damaged may raise anything
-            loaded = None
-            with suppress(OSError):
-                self.flush()
-        if loaded is None:
-            caution(COMPILING)
-        return loaded
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
 
-    def save_overload(self, sig: Any, data: Any) -> None:
-        try:
-            super().save_overload(sig, data)
-        except OSError:
-            caution(UNCACHED)
+    @cached_property
+    def dispatcher(self) -> Any:
+        from edge_cl.compiling import dispatcher
 
+        return dispatcher(self.function)
 
-class _NoCache(NullCache):
-    def load_overload(self, sig: Any, target_context: Any) -> None:
-        caution(UNCACHED)
+    def __call__(self, *arguments: Any) -> Any:
+        return self.dispatcher(*arguments)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Lets one kernel call another."""
+        return self.dispatcher._numba_type_

@@ -13,6 +13,7 @@ from edge_cl.change import Change
 from edge_cl.classes import Kind
 from edge_cl.data import Data, dataset_for
 from edge_cl.database import FORMAT, Busy
+from edge_cl.energy import Watch, find_meter
 from edge_cl.model import Model, Prediction
 from edge_cl.model_file import Contents, ModelFile, Version
 from edge_cl.review import Report, counted, listed
@@ -164,8 +165,9 @@ class Learner:
             description = f"{listed(report.change.step.names)} from {counted(report.takes)}"
             return Edit(taught, "learn", description, [*changes, report.change])
 
-        self.update(lesson)
-        return replace(reports[0], seconds=time.perf_counter() - start_s)
+        with Watch(find_meter()) as watch:
+            self.update(lesson)
+        return replace(reports[0], seconds=time.perf_counter() - start_s, energy=watch.energy)
 
     def forget(self, name: str) -> Version:
         """Drop a class. Its trace in the shared statistics and the last layers remains."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from edge_cl.change import Change
 from edge_cl.classes import BACKGROUND
+from edge_cl.energy import Energy
 from edge_cl.likeness import double_of, is_shuffled
 from edge_cl.regression import MIN_TAKES_TO_JUDGE, Regression, regression, spread
 from edge_cl.strategies.base import Labels, Latents
@@ -37,11 +38,14 @@ class Report:
     """Why the lesson is refused unless forced."""
     seconds: float = 0.0
     """From takes in to model ready, and saved if it has a file."""
+    energy: Energy | None = None
+    """Of those seconds, where the device has a meter that resolves them."""
 
     def record(self) -> dict[str, Any]:
         """The JSON form."""
         return {
             "seconds": self.seconds,
+            "energy": self.energy and asdict(self.energy),
             "takes": self.takes,
             "added": list(self.added),
             "adapted": list(self.adapted),
@@ -57,6 +61,8 @@ class Report:
             if names
         ]
         lines = [f"Learned from {counted(self.takes)} in {self.seconds:.2f} s: {'; '.join(done)}."]
+        if energy := self.energy:
+            lines.append(f"Energy: {energy.gross_j:.3g} J, {energy.origin}.")
         if check := self.regression:
             lines.append(
                 f"Old classes, on {check.takes} stored takes: "

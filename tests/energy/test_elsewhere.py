@@ -1,5 +1,7 @@
 """Energy in the other commands."""
 
+import time
+
 import pytest
 
 from edge_cl import Learner
@@ -24,3 +26,18 @@ def test_compare_gives_joules_where_there_is_a_meter(compared, four_watts):
 def test_compare_without_a_meter(compared):
     assert compared("--json").json["strategies"]["lda"]["energy"] is None
     assert "Energy: not measured" in compared().out
+
+
+def test_a_lesson_reports_the_joules_that_a_meter_resolves(
+    model_path, simulated, four_watts, monkeypatch
+):
+    update = Learner.update
+    monkeypatch.setattr(Learner, "update", lambda *given: (time.sleep(0.3), update(*given)))
+    report = Learner.open(model_path).learn(simulated(["wave"]))
+    assert 4 * 0.3 <= report.record()["energy"]["gross_j"] <= 4 * report.seconds
+    assert "J, measured on hwmon3" in report.lines()[1]
+
+
+def test_a_lesson_too_short_for_the_meter_gets_no_figure(model_path, simulated, four_watts):
+    (four_watts / "update_interval").write_text("60000")
+    assert Learner.open(model_path).learn(simulated(["wave"])).energy is None

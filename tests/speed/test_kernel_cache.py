@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from edge_cl.jit import COMPILING, UNCACHED
+from edge_cl.compiling import COMPILING, UNCACHED
 
 pytestmark = pytest.mark.process
 
@@ -16,8 +16,12 @@ import numpy as np
 from edge_cl.jit import kernel
 
 @kernel
+def ones(n):
+    return np.ones(n)
+
+@kernel
 def total(n):
-    return np.ones(n).sum()
+    return ones(n).sum()
 
 print(total(3))
 """
@@ -44,7 +48,7 @@ def start(tmp_path):
 def test_a_read_only_install_compiles_once_and_mends_a_damaged_cache(start, tmp_path):
     assert start(tmp_path) == COMPILING
     assert start(tmp_path) == ""
-    (index,) = tmp_path.rglob("*.nbi")
+    (index,) = tmp_path.rglob("*total*.nbi")
     index.write_bytes(b"")  # as a power cut leaves it
     assert start(tmp_path) == COMPILING
     assert start(tmp_path) == ""

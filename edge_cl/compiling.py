@@ -1,0 +1,56 @@
+"""numba's compiler, with a cache that suits a device in the field."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime import rtsys
+
+from firmware_bridge.errors import caution
+
+COMPILING = "Compiling for this processor. It happens once, and can take a minute on a small board."
+UNCACHED = (
+    "Compiling for this processor, as at every start while no cache can be written; "
+    "set NUMBA_CACHE_DIR to a writable folder."
+)
+
+
+def dispatcher(function: Callable[..., Any]) -> Any:
+    """Sums may be reordered so that loops vectorise; NaN and infinity keep their meaning."""
+    flags = {"reassoc", "contract", "arcp", "nsz", "afn"}
+    compiled: Any = numba.njit(nogil=True, fastmath=flags, error_model="numpy")(function)
+    try:
+        compiled._cache = _Cache(function)
+    except RuntimeError:  # neither the install nor the user's cache folder is writable
+        compiled._cache = _NoCache()
+    return compiled
+
+
+class _Cache(FunctionCache):
+    """What `cache=True` gives, but quicker to load, and no fault of the disk stops the work."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first import its whole compiler, which is a fifth of the time to start.
+        rtsys.initialize(target_context)
+        try:
+            loaded = self._load_overload(sig, target_context)
+        except Exception:  # a file that a power cut has damaged may raise anything
+            loaded = None
+            with suppress(OSError):
+                self.flush()
+        if loaded is None:
+            caution(COMPILING)
+        return loaded
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except OSError:
+            caution(UNCACHED)
+
+
+class _NoCache(NullCache):
+    def load_overload(self, sig: Any, target_context: Any) -> None:
+        caution(UNCACHED)
