@@ -154,7 +154,7 @@ def _played(judge: Judge, threshold: float | None, label: str, path: Path) -> Ta
 
     with file.frames() as (signal, frames):
         bursts = [
-            (burst.movement, Truth(label, burst.start_s, burst.end_s))
+            (burst.size, Truth(label, burst.start_s, burst.end_s))
             for burst in find_bursts(heard(frames), signal, model.scene)
         ]
     check_fit(model.sensor, file.sensor)

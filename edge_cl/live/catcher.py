@@ -122,4 +122,4 @@ class Catcher:
             return
         with self._lock:
             caught = self.caught | {next(self._numbers): take}
-            self.caught = dict(without_twitches([(t.movement, (n, t)) for n, t in caught.items()]))
+            self.caught = dict(without_twitches([(t.size, (n, t)) for n, t in caught.items()]))

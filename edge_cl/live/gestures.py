@@ -2,65 +2,93 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from edge_cl.live.event import Event
-from edge_cl.live.judge import Cues, Judge, Verdicts, logistic
-from edge_cl.live.proposals import SLACK_S
+from edge_cl.live.judge import MOST_MARGIN, Cues, Judge, Verdicts, logistic
+from edge_cl.live.proposals import LATER_S, SLACK_S
 from edge_cl.live.scanner import Candidate
+from edge_cl.radar.movement import movement_of
 
 WEIGHTS = {
-    "constant": 6.0,
-    "strangeness": -7.0,
-    "margin": 0.25,
-    "background": 0.1,
-    "before": -2.5,
-    "after": -4.7,
-    "movement": 0.5,
+    "constant": 9.69,
+    "strangeness": -7.28,
+    "margin": 0.47,
+    "background": 0.26,
+    "faintness": -1.33,
+    "lane": -1.71,
+    "earlier": -1.77,
+    "before": -3.52,
+    "after": -2.62,
+    "later": -4.17,
 }
-QUIET_WAIT_S, BUSY_WAIT_S = 0.5, 0.9
-"""How long a candidate waits for a better one, when stillness follows it and when not."""
+"""The confidence's logit is the sum of these times `cues`. See `benchmarks.fit_confidence`."""
+BUSY_WAIT_S = 1.2
+"""How long a candidate that movement follows waits for a better one."""
 QUIET_SHARE = 0.05
+MOST_FAINTNESS, TWITCH_FAINTNESS = 3.0, 2.0
 
 
-@dataclass(frozen=True, eq=False)
-class Guess:
-    """A candidate with each task's answer, the surest first."""
-
-    candidate: Candidate
-    answers: list[tuple[float, str, str]]
-    """Confidence, task and label."""
-
-    @property
-    def confidence(self) -> float:
-        return self.answers[0][0]
-
-
-def cues(candidates: Sequence[Candidate], verdicts: Verdicts) -> dict[str, Cues]:
-    """What `WEIGHTS` weigh, for each candidate."""
-    proposals = [candidate.proposal for candidate in candidates]
+def cues(judge: Judge, candidates: Sequence[Candidate], verdicts: Verdicts) -> dict[str, Cues]:
+    """What `WEIGHTS` weigh, for each candidate. None depends on a board's units."""
+    model = judge.model
+    usual = np.array([model.classes[number].movement for number in verdicts.numbers])
+    movement = np.array([movement_of(model.scene.apply(c.take)) for c in candidates])
+    leads = np.minimum(verdicts.over_background, verdicts.over_other_kind)
     return {
         "constant": np.ones(len(candidates)),
         "strangeness": verdicts.strangeness,
         "margin": verdicts.margin,
-        "background": np.minimum(verdicts.over_background, verdicts.over_other_kind),
-        "before": np.array([proposal.before for proposal in proposals]),
-        "after": np.array([proposal.after for proposal in proposals]),
-        "movement": np.log([min(proposal.movement, 100) for proposal in proposals]),
+        "background": leads - MOST_MARGIN,
+        "faintness": np.log(np.clip(usual / (movement + 1e-9), 1, np.exp(MOST_FAINTNESS))),
+        "lane": np.array([candidate.in_lane for candidate in candidates], float),
+    } | {
+        edge: np.sqrt([getattr(candidate.proposal, edge) for candidate in candidates])
+        for edge in ("earlier", "before", "after", "later")
     }
+
+
+@dataclass(frozen=True, eq=False)
+class Guess:
+    """A candidate with each task's answer."""
+
+    candidate: Candidate
+    answers: list[tuple[float, str, str]]
+    """Confidence, task and label, the surest first."""
+    is_twitch: bool = False
+
+    @cached_property
+    def span_s(self) -> tuple[float, float]:
+        return self.candidate.stretch.start_s, self.candidate.stretch.end_s
+
+    @cached_property
+    def due_s(self) -> float:
+        proposal = self.candidate.proposal
+        quiet = max(proposal.after, proposal.later) < QUIET_SHARE
+        return self.span_s[1] + (LATER_S if quiet else BUSY_WAIT_S) - SLACK_S
+
+    def beats(self, other: "Guess") -> bool:
+        overlaps = self.span_s[0] <= other.span_s[1] and other.span_s[0] <= self.span_s[1]
+        return overlaps and self.answers[0][0] > other.answers[0][0]
 
 
 def guesses(judge: Judge, candidates: Sequence[Candidate]) -> list[Guess]:
     if not candidates or "event" not in judge.kinds:
         return []
     answers: list[list[tuple[float, str, str]]] = [[] for _ in candidates]
-    names = judge.model.names
+    names, twitches = judge.model.names, np.ones(len(candidates), bool)
     for verdicts in judge.verdicts([candidate.take for candidate in candidates], "event"):
-        logits = np.sum([WEIGHTS[n] * cue for n, cue in cues(candidates, verdicts).items()], axis=0)
-        for own, sure, number in zip(answers, logistic(logits), verdicts.numbers, strict=True):
+        seen = cues(judge, candidates, verdicts)
+        twitches &= seen["faintness"] > TWITCH_FAINTNESS
+        confidences = logistic(np.sum([WEIGHTS[name] * seen[name] for name in WEIGHTS], axis=0))
+        for own, sure, number in zip(answers, confidences, verdicts.numbers, strict=True):
             own.append((float(sure), verdicts.task, names[number]))
-    return [Guess(c, sorted(a, reverse=True)) for c, a in zip(candidates, answers, strict=True)]
+    return [
+        Guess(candidate, sorted(own, reverse=True), twitch)
+        for candidate, own, twitch in zip(candidates, answers, twitches.tolist(), strict=True)
+    ]
 
 
 class Picker:
@@ -74,28 +102,26 @@ class Picker:
         self, new: Sequence[Guess], now_s: float, threshold: float, last: bool = False
     ) -> list[Event]:
         """The events that are due. With `last`, nothing waits any longer."""
-        self._pending += [g for g in new if g.candidate.stretch.start_s > self._reported_s]
+        self._pending += [guess for guess in new if guess.span_s[0] > self._reported_s]
+        self._pending.sort(key=lambda guess: (guess.due_s, -guess.answers[0][0]))
         events = []
-        while self._pending:
-            best = max(self._pending, key=lambda guess: guess.confidence)
-            stretch, reported = best.candidate.stretch, best.confidence >= threshold
-            quiet = best.candidate.proposal.after < QUIET_SHARE
-            due_s = stretch.end_s + (QUIET_WAIT_S if quiet else BUSY_WAIT_S) - SLACK_S
-            if now_s < due_s and not last:
-                break
-            if reported or stretch.start_s > self._shown_s:
-                self._shown_s = stretch.end_s
-                events += [
-                    Event(now_s, label, sure, "event", task, stretch, best.candidate.take, reported)
-                    for sure, task, label in best.answers[: None if reported else 1]
-                    if sure >= threshold or not reported
-                ]
-            if reported:
-                self._reported_s = stretch.end_s
-            self._pending = [
-                guess
-                for guess in self._pending
-                if guess.candidate.stretch.start_s > self._reported_s
-                and guess.candidate.stretch.end_s > stretch.end_s
-            ]
+        while self._pending and (last or self._pending[0].due_s <= now_s):
+            guess = self._pending.pop(0)
+            if not any(rival.beats(guess) for rival in self._pending):
+                events += self._decided(guess, now_s, threshold)
         return events
+
+    def _decided(self, guess: Guess, now_s: float, threshold: float) -> list[Event]:
+        start_s, end_s = guess.span_s
+        answers = [answer for answer in guess.answers if answer[0] >= threshold]
+        if answers:
+            self._reported_s = end_s
+            self._pending = [later for later in self._pending if later.span_s[0] > end_s]
+        elif guess.is_twitch or start_s <= self._shown_s:
+            return []
+        self._shown_s = end_s
+        stretch, take = guess.candidate.stretch, guess.candidate.take
+        return [
+            Event(now_s, label, sure, "event", task, stretch, take, reported=bool(answers))
+            for sure, task, label in answers or guess.answers[:1]
+        ]

@@ -21,6 +21,8 @@ from firmware_bridge.errors import UserError
 DEFAULT_THRESHOLD = 0.5
 MOST_MARGIN = 6.0
 """A lead in logits beyond this is no further evidence."""
+PLAIN_SPREAD_SHARE = 0.8
+"""A lesson's variations spread raw maps more than people do, and a trunk's features no more."""
 
 Cues = NDArray[np.float64]
 
@@ -82,6 +84,8 @@ class Judge:
         counts = np.maximum(head.counts, 2)
         spreads = np.array([scatter.trace / max(scatter.weight, 1) for scatter in head.scatters])
         usual = spreads[head.tasks] * (counts + 1) / (counts - 1)
+        if not self.model.pretrained.blueprint.layers:
+            usual *= PLAIN_SPREAD_SHARE
         return scores, (squares - 2 * features @ head.means.T) / np.maximum(usual, 1e-6)
 
 

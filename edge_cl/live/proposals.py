@@ -12,61 +12,63 @@ from numpy.typing import NDArray
 
 from edge_cl.radar.segment import LONGEST_S, PAUSE_S, PEAK_SHARE
 
-EDGE_S = 0.3
-"""How much is looked at on either side of a stretch."""
+EDGE_S, EARLIER_S, LATER_S = 0.3, 1.0, 0.5
 LENGTH_BANDS_S = (0.1, 0.8, 1.3, 1.9, 2.6, 3.5, LONGEST_S)
-LEAST_MOVING_FRAMES = 2
+USUAL_LONGEST_S = LENGTH_BANDS_S[-2]
+"""A longer stretch is proposed only if stillness comes before it."""
 SLACK_S = 0.01  # clear of rounding in the frames' times
+
+Trace = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """Frames `first` to `last`, and the movement around them as a share of that plus their own."""
+
     first: int
     last: int
-    before: float
-    """Movement just before the stretch, as a share of that and the movement within it."""
-    after: float
     earlier: float
-    """The same for the whole second before."""
-    movement: float
-    """The sum within it."""
+    """In the `EARLIER_S` before."""
+    before: float
+    """In the `EDGE_S` before."""
+    after: float
+    """In the `EDGE_S` after."""
+    later: float
+    """From then until `LATER_S` after."""
 
 
-def propose(
-    times_s: NDArray[np.float64],
-    movement: NDArray[np.float64],
-    last: int,
-    longest_s: float = LONGEST_S,
-) -> list[Proposal]:
-    """The stretches that end at frame `last`, which `EDGE_S` of frames should follow."""
-    ages_s = times_s[last] - times_s[: last + 1]
-    peak = movement[: last + 1][ages_s < LENGTH_BANDS_S[-2]].max()
-    moving = movement[: last + 1] > PEAK_SHARE * peak
+def propose(times_s: Trace, movement: Trace, last: int, long: bool) -> list[Proposal]:
+    """The stretches that end at frame `last`, which `LATER_S` of frames should follow."""
+    ages_s = times_s[last] - times_s
+    past = movement[: last + 1]
+    moving = past > PEAK_SHARE * past[ages_s[: last + 1] < USUAL_LONGEST_S].max()
     if not moving[last]:
         return []
     sums = np.concatenate([[0], np.cumsum(movement)])
 
-    def mean_before(frames: NDArray[np.intp], span_s: float) -> NDArray[np.float64]:
-        starts = np.searchsorted(times_s, times_s[frames] - span_s - SLACK_S)
-        means: NDArray[np.float64] = (sums[frames] - sums[starts]) / np.maximum(frames - starts, 1)
+    def mean(starts: NDArray[np.intp] | int, ends: NDArray[np.intp] | int) -> Trace:
+        means: Trace = np.maximum(sums[ends] - sums[starts], 0) / np.maximum(ends - starts, 1)
         return means
 
-    after = movement[last + 1 :].mean() if last + 1 < len(movement) else 0.0
-    if after > movement[: last + 1][ages_s < EDGE_S + SLACK_S].mean():
+    falling, edge = np.searchsorted(-ages_s, (-EDGE_S - SLACK_S, EDGE_S + SLACK_S))
+    after, later = mean(last + 1, edge), mean(edge, len(movement))
+    if after > mean(falling, last + 1):
         return []
     firsts = np.flatnonzero(moving)
     pauses = np.flatnonzero(np.diff(times_s[firsts]) > PAUSE_S + 0.1)
-    firsts = firsts[pauses.max(initial=-1) + 1 : 1 - LEAST_MOVING_FRAMES]
-    totals = sums[last + 1] - sums[firsts]
-    within = totals / (last + 1 - firsts)
-    before, earlier = mean_before(firsts, EDGE_S), mean_before(firsts, 1.0)
-    before, earlier = before / (before + within), earlier / (earlier + within)
+    firsts = firsts[pauses.max(initial=-1) + 1 : -1]
+    within = mean(firsts, last + 1)
+    earlier, before = (
+        mean(np.searchsorted(times_s, times_s[firsts] - span_s - SLACK_S), firsts)
+        for span_s in (EARLIER_S, EDGE_S)
+    )
+    around = np.stack(np.broadcast_arrays(earlier, before, after, later))
+    shares = around / (around + within)
     bands = np.searchsorted(LENGTH_BANDS_S, ages_s[firsts] + SLACK_S)
     proposals = []
-    for band in range(1, LENGTH_BANDS_S.index(longest_s) + 1):
+    for band in range(1, len(LENGTH_BANDS_S) - (not long)):
         if len(choice := np.flatnonzero(bands == band)):
-            best = choice[before[choice].argmin()]
-            if band < len(LENGTH_BANDS_S) - 1 or earlier[best] < PEAK_SHARE:
-                edges = before[best], after / (after + within[best]), earlier[best]
-                proposals.append(Proposal(int(firsts[best]), last, *edges, totals[best]))
+            best = choice[shares[1, choice].argmin()]
+            if LENGTH_BANDS_S[band] <= USUAL_LONGEST_S or shares[0, best] < PEAK_SHARE:
+                proposals.append(Proposal(int(firsts[best]), last, *shares[:, best].tolist()))
     return proposals

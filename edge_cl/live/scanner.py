@@ -2,13 +2,13 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_cl.live.lanes import lanes
-from edge_cl.live.proposals import EDGE_S, SLACK_S, Proposal, propose
+from edge_cl.live.proposals import LATER_S, SLACK_S, Proposal, propose
 from edge_cl.radar.movement import point_weights
 from edge_cl.radar.scene import Scene
 from edge_cl.radar.segment import LONGEST_S, Stretch
@@ -17,8 +17,8 @@ from firmware_bridge.frames import Frame
 
 TICK_S = 0.09
 """Faster boards are scanned no more often than this."""
-KEPT_S = LONGEST_S + 1.5
-LANE_PAST_S, LANE_LONGEST_S, LANE_RECENT_S = 4.5, 3.5, 1.2
+KEPT_S = LONGEST_S + 2
+LANE_PAST_S, LANE_RECENT_S = 4.5, 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +39,11 @@ class Scanner:
         self._scanned_s = -np.inf
 
     def push(self, frame: Frame, movement: float) -> list[Candidate]:
-        """The candidates that ended `EDGE_S` ago."""
+        """The candidates that ended `LATER_S` ago."""
         self._frames.append(frame)
         self._movement.append(movement)
         self._waiting += 1
-        found = self.scan_until(frame.time_s - EDGE_S + SLACK_S)
+        found = self.scan_until(frame.time_s - LATER_S + SLACK_S)
         while frame.time_s - self._frames[0].time_s > KEPT_S:
             self._frames.popleft()
             self._movement.popleft()
@@ -59,10 +59,10 @@ class Scanner:
         return found
 
     def _ending_at(self, last: int) -> Iterator[Candidate]:
-        until_s = self._frames[last].time_s + EDGE_S + SLACK_S
+        until_s = self._frames[last].time_s + LATER_S + SLACK_S
         frames = [frame for frame in self._frames if frame.time_s <= until_s]
         times_s = np.array([frame.time_s for frame in frames])
-        for proposal in propose(times_s, np.array(self._movement)[: len(frames)], last):
+        for proposal in propose(times_s, np.array(self._movement)[: len(frames)], last, long=True):
             stretch = Stretch(frames[proposal.first : last + 1])
             yield Candidate(stretch, stretch.take(self.signal), proposal)
         if self.signal == "points":
@@ -74,13 +74,12 @@ class Scanner:
     ) -> Iterator[Candidate]:
         points = np.concatenate([frame.points for frame in frames])
         numbers = np.repeat(np.arange(len(frames)), [len(frame.points) for frame in frames])
-        weights = np.square(point_weights(points)) * self.scene.inside(points)
+        weights = point_weights(points) * self.scene.inside(points)
         recent = (numbers <= last) & (times_s[numbers] > times_s[last] - LANE_RECENT_S)
         for lane in lanes(points[:, :3], weights, recent):
             movement = np.bincount(numbers, weights * lane, len(frames))
-            for proposal in propose(times_s, movement, last, LANE_LONGEST_S):
+            for proposal in propose(times_s, movement, last, long=False):
                 rows = lane & (numbers >= proposal.first) & (numbers <= last)
                 since_s = (times_s[numbers[rows]] - times_s[proposal.first]).astype(np.float32)
-                proposal = replace(proposal, movement=float(point_weights(points[rows]).sum()))
                 take = Take("points", np.column_stack([since_s, points[rows]]))
                 yield Candidate(Stretch(frames[proposal.first : last + 1]), take, proposal, True)

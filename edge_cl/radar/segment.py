@@ -4,8 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle
-from statistics import median
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,7 +22,7 @@ PEAK_SHARE = 0.06
 """A frame with less than this share of the take's peak movement counts as still."""
 CONTRAST = 4.0
 """How many times more must move in a take than between takes."""
-FAINT_SHARE = 0.12
+FAINT_SHARE, BRIEF_SHARE = 0.12, 0.25
 STATE_WINDOW_S = 2.4
 STATE_HOP_S = 0.5
 BACKGROUND_WINDOWS_S = (2.4, 0.9, 1.8, 1.3, 3.0)
@@ -31,6 +30,11 @@ BACKGROUND_HOP_S = 1.0
 WHOLE_ROOM = Scene()
 
 _Burst = TypeVar("_Burst")
+
+
+class Size(NamedTuple):
+    movement: float
+    duration_s: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,10 @@ class Stretch:
     @property
     def end_s(self) -> float:
         return self.frames[-1].time_s
+
+    @property
+    def size(self) -> Size:
+        return Size(self.movement, self.end_s - self.start_s)
 
     def take(self, signal: Signal, origin: str = "") -> Take:
         place = f"{origin or 'The stream'} at {self.start_s:.1f} s"
@@ -103,11 +111,11 @@ class Segmenter:
         return None
 
 
-def without_twitches(bursts: Sequence[tuple[float, _Burst]]) -> list[_Burst]:
-    """Of (movement, burst) pairs, the bursts not far fainter than the stronger half."""
-    ranked = sorted(movement for movement, _ in bursts)
-    limit = FAINT_SHARE * median(ranked[len(ranked) // 2 :] or [0])
-    return [burst for movement, burst in bursts if movement >= limit]
+def without_twitches(bursts: Sequence[tuple[Size, _Burst]]) -> list[_Burst]:
+    """The bursts that are neither far fainter nor far shorter than the stronger half."""
+    stronger = sorted(size for size, _ in bursts)[len(bursts) // 2 :]
+    least = np.median(stronger or [(0, 0)], axis=0) * (FAINT_SHARE, BRIEF_SHARE)
+    return [burst for size, burst in bursts if (least <= size).all()]
 
 
 def find_bursts(frames: Iterable[Frame], signal: Signal, scene: Scene) -> Iterator[Stretch]:
@@ -124,7 +132,7 @@ def find_takes(
     frames: Iterable[Frame], signal: Signal, origin: str = "", scene: Scene = WHOLE_ROOM
 ) -> list[Take]:
     """One take for each repetition in a recording."""
-    found = [(b.movement, b.take(signal, origin)) for b in find_bursts(frames, signal, scene)]
+    found = [(b.size, b.take(signal, origin)) for b in find_bursts(frames, signal, scene)]
     if not found:
         raise UserError(
             f"No repetition stands out in {origin or 'the recording'}; keep each under "
