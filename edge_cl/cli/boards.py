@@ -103,18 +103,21 @@ def doctor(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List ports, permissions and versions; name a port to hear what it sends. Writes nothing.
+    """List ports, permissions, versions and meters; name a port to hear it. Writes nothing.
 
     Example: edge-cl doctor /dev/ttyACM1
     """
     from importlib.metadata import version
 
+    from edge_cl import energy
     from firmware_bridge.doctor import survey
 
     with progress("Listening"):
         reports = survey(ports or ())
     versions = {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
-    advice = []
+    power = energy.survey()
+    meters = [{"kind": m.kind, "rail": m.rail, "interval_s": m.interval_s} for m in power.meters]
+    advice = [*power.problems]
     if not reports:
         advice.append(
             "No serial ports. Use a USB cable that carries data, or try `edge-cl virtual-board`."
@@ -131,10 +134,12 @@ def doctor(
             "system": platform.platform(),
             "versions": versions,
             "ports": [asdict(report) for report in reports],
+            "meters": meters,
             "advice": advice,
         },
         f"System: {platform.platform()}",
         "Versions: " + ", ".join(f"{name} {number}" for name, number in versions.items()),
+        "Power meters: " + ("; ".join(f"{m.kind} on {m.rail}" for m in power.meters) or "none"),
         *(line for report in reports for line in _port_lines(report)),
         *advice,
     )

@@ -41,3 +41,11 @@ def test_a_lesson_reports_the_joules_that_a_meter_resolves(
 def test_a_lesson_too_short_for_the_meter_gets_no_figure(model_path, simulated, four_watts):
     (four_watts / "update_interval").write_text("60000")
     assert Learner.open(model_path).learn(simulated(["wave"])).energy is None
+
+
+def test_doctor_lists_meters_and_why_one_is_silent(cli, four_watts):
+    assert "Power meters: ina226 on hwmon3, 100 mΩ shunt" in cli("doctor").out
+    (four_watts / "power1_input").write_text("")
+    record = cli("doctor", "--json").json
+    assert record["meters"] == []
+    assert "ina226 meter cannot be read" in record["advice"][0]
