@@ -3,6 +3,7 @@
 import json
 import math
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -96,25 +97,24 @@ def tally(
 ) -> Tally:
     """Give each event to the performance that it overlaps most."""
     reports: list[list[Event]] = [[] for _ in truths]
-    starts_s, ends_s = np.array([truth[1:] for truth in truths]).reshape(-1, 2).T
-    total = Tally(seconds)
+    starts_s, ends_s = np.array([truth[1:] for truth in truths], float).reshape(-1, 2).T
+    counts: Counter[str] = Counter()
     for event in events:
         stretch = event.stretch
         overlaps_s = np.minimum(ends_s, stretch.end_s) - np.maximum(starts_s, stretch.start_s)
         if overlaps_s.max(initial=-math.inf) >= -MATCH_SLACK_S:
             reports[overlaps_s.argmax()].append(event)
         else:
-            total += Tally(unmarked=1) if event.label == unmarked else Tally(false_events=1)
+            counts["unmarked" if event.label == unmarked else "false_events"] += 1
+    delays_s = []
     for truth, given in zip(truths, reports, strict=True):
         labels = [event.label for event in given]
         if labels == [truth.label]:
-            delays_s = (given[0].time_s - truth.end_s,) if given[0].kind == "event" else ()
-            total += Tally(hits=1, delays_s=delays_s)
-        elif truth.label in labels:
-            total += Tally(duplicates=1)
+            counts["hits"] += 1
+            delays_s += [event.time_s - truth.end_s for event in given if event.kind == "event"]
         else:
-            total += Tally(wrong=1) if labels else Tally(missed=1)
-    return total
+            counts["duplicates" if truth.label in labels else "wrong" if labels else "missed"] += 1
+    return Tally(seconds, **counts, delays_s=tuple(delays_s))
 
 
 def evaluate_streams(

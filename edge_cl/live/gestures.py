@@ -10,39 +10,35 @@ from edge_cl.live.event import Event
 from edge_cl.live.judge import MOST_MARGIN, Cues, Judge, Verdicts, logistic
 from edge_cl.live.proposals import LATER_S, SLACK_S
 from edge_cl.live.scanner import Candidate
-from edge_cl.radar.movement import movement_of
 
 WEIGHTS = {
-    "constant": 9.69,
-    "strangeness": -7.28,
-    "margin": 0.47,
-    "background": 0.26,
-    "faintness": -1.33,
-    "lane": -1.71,
-    "earlier": -1.77,
-    "before": -3.52,
-    "after": -2.62,
-    "later": -4.17,
+    "constant": 9.71,
+    "strangeness": -8.23,
+    "margin": 0.38,
+    "background": 0.31,
+    "faintness": -0.9,
+    "lane": -1.62,
+    "earlier": -0.8,
+    "before": -1.5,
+    "after": -3.6,
+    "later": -3.57,
 }
 """The confidence's logit is the sum of these times `cues`. See `benchmarks.fit_confidence`."""
 BUSY_WAIT_S = 1.2
 """How long a candidate that movement follows waits for a better one."""
 QUIET_SHARE = 0.05
-MOST_FAINTNESS, TWITCH_FAINTNESS = 3.0, 2.0
+TWITCH_FAINTNESS = 2.0
 
 
-def cues(judge: Judge, candidates: Sequence[Candidate], verdicts: Verdicts) -> dict[str, Cues]:
+def cues(candidates: Sequence[Candidate], verdicts: Verdicts) -> dict[str, Cues]:
     """What `WEIGHTS` weigh, for each candidate. None depends on a board's units."""
-    model = judge.model
-    usual = np.array([model.classes[number].movement for number in verdicts.numbers])
-    movement = np.array([movement_of(model.scene.apply(c.take)) for c in candidates])
     leads = np.minimum(verdicts.over_background, verdicts.over_other_kind)
     return {
         "constant": np.ones(len(candidates)),
         "strangeness": verdicts.strangeness,
-        "margin": verdicts.margin,
+        "margin": np.minimum(verdicts.margin, 2 + verdicts.rivals),  # few rivals are soon beaten
         "background": leads - MOST_MARGIN,
-        "faintness": np.log(np.clip(usual / (movement + 1e-9), 1, np.exp(MOST_FAINTNESS))),
+        "faintness": verdicts.faintness,
         "lane": np.array([candidate.in_lane for candidate in candidates], float),
     } | {
         edge: np.sqrt([getattr(candidate.proposal, edge) for candidate in candidates])
@@ -80,7 +76,7 @@ def guesses(judge: Judge, candidates: Sequence[Candidate]) -> list[Guess]:
     answers: list[list[tuple[float, str, str]]] = [[] for _ in candidates]
     names, twitches = judge.model.names, np.ones(len(candidates), bool)
     for verdicts in judge.verdicts([candidate.take for candidate in candidates], "event"):
-        seen = cues(judge, candidates, verdicts)
+        seen = cues(candidates, verdicts)
         twitches &= seen["faintness"] > TWITCH_FAINTNESS
         confidences = logistic(np.sum([WEIGHTS[name] * seen[name] for name in WEIGHTS], axis=0))
         for own, sure, number in zip(answers, confidences, verdicts.numbers, strict=True):

@@ -1,9 +1,7 @@
 """How sure a model is that a take shows a class that it knows, and not something else.
 
-A softmax only ranks the known classes, so it is sure of anything at all. The confidence is instead
-a logistic function of several cues, of which the strongest is the take's distance from its class:
-
-    strangeness = ‖z − μ_k‖² / the mean of that over the class's own takes
+A softmax only ranks the known classes, so it is sure of anything at all. A confidence is instead
+made from several cues, of which the strongest is the take's strangeness to its class.
 """
 
 from collections.abc import Sequence
@@ -14,6 +12,7 @@ from numpy.typing import NDArray
 
 from edge_cl.classes import BACKGROUND, Kind
 from edge_cl.model import Model
+from edge_cl.radar.movement import movement_of
 from edge_cl.radar.take import Signal, Take
 from edge_cl.strategies.base import Latents
 from firmware_bridge.errors import UserError
@@ -21,8 +20,7 @@ from firmware_bridge.errors import UserError
 DEFAULT_THRESHOLD = 0.5
 MOST_MARGIN = 6.0
 """A lead in logits beyond this is no further evidence."""
-PLAIN_SPREAD_SHARE = 0.8
-"""A lesson's variations spread raw maps more than people do, and a trunk's features no more."""
+MOST_FAINTNESS = 3.0
 
 Cues = NDArray[np.float64]
 
@@ -34,6 +32,9 @@ class Verdicts:
     task: str
     numbers: NDArray[np.intp]
     strangeness: Cues
+    faintness: Cues
+    """The log of how many times less moves than is usual for the class."""
+    rivals: int
     margin: Cues
     """Its lead over the next class of its kind."""
     over_other_kind: Cues
@@ -50,6 +51,9 @@ class Judge:
         self.kinds = {model.classes[number].kind for number in self.reportable.values()}
         self._kind_of = np.array([k.kind if k.name != BACKGROUND else "" for k in model.classes])
         if model.classes:
+            from edge_cl.live.familiarity import Familiarity
+
+            self._familiarity = Familiarity.of(model.strategy)
             if signal_needed(model) == "points":
                 model.maps([Take("points", np.ones((1, 6), np.float32))])
             maps = np.zeros((1, *model.pretrained.encoder.shape), np.uint8)
@@ -58,6 +62,8 @@ class Judge:
     def verdicts(self, takes: Sequence[Take], kind: Kind) -> list[Verdicts]:
         """For each task that has classes of this kind."""
         scores, strangeness = self._weigh(self.model.latents(takes))
+        movement = np.log([movement_of(self.model.scene.apply(take)) + 1e-9 for take in takes])
+        usual = np.log([known.movement or np.nan for known in self.model.classes])
         rows, found = np.arange(len(takes)), []
         for task, columns in self.model.task_columns.items():
             own = columns[self._kind_of[columns] == kind]
@@ -69,24 +75,19 @@ class Judge:
             others = columns[~np.isin(self._kind_of[columns], (kind, ""))]
             background = np.flatnonzero(self._kind_of == "")
             margins = (leads[:, r].min(1, initial=MOST_MARGIN) for r in (own, others, background))
-            found.append(Verdicts(task, numbers, strangeness[rows, numbers], *margins))
+            own_strangeness, faintness = strangeness[rows, numbers], usual[numbers] - movement
+            faintness = np.clip(np.nan_to_num(faintness), 0, MOST_FAINTNESS)
+            found.append(
+                Verdicts(task, numbers, own_strangeness, faintness, len(own) - 1, *margins)
+            )
         return found
 
     def _weigh(self, latents: Latents) -> tuple[NDArray[np.float32], Cues]:
-        """(N, classes) logits and strangeness. Without class means, nothing is strange."""
-        from edge_cl.strategies.lda import Lda
-
-        scores, strategy = self.model.scores_of_latents(latents), self.model.strategy
-        if not isinstance(strategy, Lda):
+        """(N, classes) logits and strangeness."""
+        scores = self.model.scores_of_latents(latents)
+        if self._familiarity is None:
             return scores, np.ones(scores.shape)
-        head, features = strategy.head, strategy.features(latents)
-        squares = np.square(features).sum(1)[:, None] + np.square(head.means).sum(1)
-        counts = np.maximum(head.counts, 2)
-        spreads = np.array([scatter.trace / max(scatter.weight, 1) for scatter in head.scatters])
-        usual = spreads[head.tasks] * (counts + 1) / (counts - 1)
-        if not self.model.pretrained.blueprint.layers:
-            usual *= PLAIN_SPREAD_SHARE
-        return scores, (squares - 2 * features @ head.means.T) / np.maximum(usual, 1e-6)
+        return scores, self._familiarity.strangeness(latents)
 
 
 def logistic(logits: Cues) -> Cues:

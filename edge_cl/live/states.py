@@ -13,7 +13,9 @@ AGREEING_WINDOWS = 4
 """Windows in a row, half a second apart, that a change needs."""
 ENDING_WINDOWS = 8
 """A state ends without a successor more slowly, so that a gesture does not interrupt it."""
-STRANGENESS_LIMIT, STRANGENESS_WEIGHT = 2.5, 3.0
+STRANGENESS_LIMIT, LIMIT_AMONG_RIVALS = 1.6, 2.2
+"""A lone state is known only by its likeness; among several, the nearest mostly holds."""
+STRANGENESS_WEIGHT, FAINTNESS_WEIGHT = 8.0, 0.2
 
 
 class StateTracker:
@@ -25,7 +27,13 @@ class StateTracker:
     def push(self, judge: Judge, window: Stretch, take: Take, threshold: float) -> list[Event]:
         votes: dict[str, tuple[str | None, float]] = dict.fromkeys(self.current, (None, 1.0))
         for verdicts in judge.verdicts([take], "state") if "state" in judge.kinds else ():
-            familiar = STRANGENESS_WEIGHT * (STRANGENESS_LIMIT - verdicts.strangeness)
+            if verdicts.rivals:
+                room = LIMIT_AMONG_RIVALS - verdicts.strangeness
+            else:
+                room = (
+                    STRANGENESS_LIMIT - verdicts.strangeness - FAINTNESS_WEIGHT * verdicts.faintness
+                )
+            familiar = STRANGENESS_WEIGHT * room
             leads = np.concatenate([familiar, verdicts.margin, verdicts.over_background])
             sure = float(logistic(leads).prod())
             if verdicts.over_other_kind[0] < 0 and sure >= threshold:  # a gesture hides the state

@@ -21,6 +21,8 @@ STILL_MPS = 0.15
 FASTEST_MPS = 3.0  # a garbage speed must not outweigh a gesture
 HISTORY_FRAMES = 200
 SETTLING_FRAMES = 30
+NOISE_MEANS = 4.0
+"""A cell that changes by less than this many times the mean change is noise."""
 CLUTTER_RATE = 0.02
 SMALLEST = {"points": 0.05, "gates": 25.0}
 """The least level that counts as movement: one slow point, or 5 of 100 in one gate."""
@@ -54,7 +56,8 @@ class MovementMeter:
         """The most that clutter reaches, judged from the quietest quarter of the recent frames."""
         count = len(self._ranked)
         if count < SETTLING_FRAMES:  # too few to tell a first gesture from clutter
-            return 0.0
+            # Still points weigh nothing, but a map's noise always does.
+            return 0.0 if self.signal == "points" else 3 * self._ranked[min(count - 1, 1)]
         low, high = self._ranked[count // 20], self._ranked[count // 4]
         # Five deviations of Gaussian clutter, unless the quarter is mostly real movement.
         return low + min(5 * (high - low), 2 * low)
@@ -90,7 +93,9 @@ def movement_of(take: Take) -> float:
         return float(point_weights(take.values[:, 1:]).sum())
     if take.signal == "image":
         return 0.0
-    return float(np.abs(np.diff(take.values.astype(np.float32), axis=0)).sum())
+    changes = np.abs(np.diff(take.values.astype(np.float32), axis=0))
+    noise = NOISE_MEANS * changes.sum() / max(changes.size, 1)
+    return float(np.maximum(changes - noise, 0).sum())
 
 
 def holds(frame: Frame, signal: Signal) -> bool:
