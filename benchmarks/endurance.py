@@ -92,7 +92,7 @@ def scale(learner: Learner) -> None:
         takes = invented(classes - 1, count)
         clock_ms, cpu_ms, written = cost(lambda: learner.learn(takes, "new", force=True))
         others = [
-            cost(work)[0]
+            cost(work)[1]
             for work in (
                 lambda: Learner.open(learner.path),
                 lambda: [learner.predict(takes[0]) for _ in range(100)],
@@ -113,8 +113,8 @@ def scale(learner: Learner) -> None:
         learner.learn(takes, np.repeat(numbers, 10), force=True)
         row(classes, 5)  # loads the kernels
         rows += [row(classes, count) for count in (5, 10, 500, 5000)]
-    header = ["Classes", "Takes", "Lesson, ms", "CPU ms", "Written, MB", "Open, ms"]
-    print_table([*header, "Predict, ms", "Undo, ms", "Memory, MB"], rows)
+    header = ["Classes", "Takes", "Lesson, ms", "CPU ms", "Written, MB", "Open, CPU ms"]
+    print_table([*header, "Predict, CPU ms", "Undo, CPU ms", "Memory, MB"], rows)
 
 
 def main() -> None:
