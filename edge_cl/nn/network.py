@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from edge_cl.nn.blueprint import Blueprint
 from edge_cl.nn.kernels import Floats
 from edge_cl.nn.layer import Geometry, Layer, matrices
-from edge_cl.nn.winograd import WinogradLayer, pays
+from edge_cl.nn.winograd import FixedWinogradLayer, WinogradLayer, pays
 
 Inputs = NDArray[Any]
 """(N, H, W, channels): uint8 latents, or float32 in the same steps (mixed or jittered ones)."""
@@ -106,25 +106,28 @@ class Network:
         """The output layer as a network over `features`. It shares this one's parameters."""
         return Network(Blueprint((1, 1, self.feature_count), 1.0), self.parameters[self.shared :])
 
-    def layers(self, batched: bool = False) -> list[Layer]:
-        """Every layer, the head last, with buffers of its own. `batched` ones suit many takes."""
+    def layers(self, batched: type[Layer] = Layer) -> list[Layer]:
+        """Every layer, the head last, with buffers of its own; of the `batched` kind if it pays."""
         scales = [self.blueprint.latent_scale] + [1.0] * len(self.hidden)
         return [
-            (WinogradLayer if batched and pays(geometry) else Layer)(geometry, matrix, scale)
+            (batched if pays(geometry) else Layer)(geometry, matrix, scale)
             for geometry, matrix, scale in zip(self.geometries, self.matrices, scales, strict=True)
         ]
+
+    def _predicting(self, takes: int) -> list[Layer]:
+        return self.layers(FixedWinogradLayer if takes >= BATCHED else Layer)
 
     def features(self, inputs: Inputs) -> Floats:
         """(N, features): what the output layer sees, flattened from (H, W, channels)."""
         if not self.hidden:
             flat = inputs.reshape(len(inputs), self.feature_count)
             return np.multiply(flat, self.blueprint.latent_scale, dtype=np.float32)
-        layers = self.layers(len(inputs) >= BATCHED)[:-1]
+        layers = self._predicting(len(inputs))[:-1]
         return in_chunks(lambda chunk: forward(layers, chunk), inputs, self.feature_count)
 
     def logits(self, inputs: Inputs) -> Floats:
         """(N, classes)."""
-        layers = self.layers(len(inputs) >= BATCHED)
+        layers = self._predicting(len(inputs))
         return in_chunks(lambda chunk: forward(layers, chunk), inputs, self.classes)
 
     def weights(self) -> dict[str, Floats]:
@@ -157,7 +160,7 @@ class Backprop:
     def __init__(self, network: Network) -> None:
         self.parameters = network.parameters
         self.gradient = np.zeros_like(network.parameters)
-        self._layers = network.layers(batched=True)
+        self._layers = network.layers(WinogradLayer)
         self._gradients = network.matrices_of(self.gradient)
 
     def forward(self, inputs: Inputs) -> Floats:

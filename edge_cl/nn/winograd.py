@@ -24,6 +24,7 @@ POINTS = (0, 1, -1, 0.5, -2)
 """With infinity, six along each axis. More would lose too many of float32's digits."""
 
 
+@cache
 def pays(geometry: Geometry) -> bool:
     sizes, kernel = geometry.inputs[:2], geometry.kernel
     points = [size + taps - 1 for size, taps in zip(sizes, kernel, strict=True)]
@@ -45,29 +46,39 @@ def _along_one_axis(size: int, taps: int) -> list[NDArray[Any]]:
 @cache
 def _transforms(geometry: Geometry) -> list[Floats]:
     rows, columns = map(_along_one_axis, geometry.inputs[:2], geometry.kernel)
-    return [np.kron(a, b).astype(np.float32) for a, b in zip(rows, columns, strict=True)]
+    *evaluations, to_sums = (np.kron(a, b) for a, b in zip(rows, columns, strict=True))
+    with_bias = np.pad(to_sums, ((0, 0), (0, 1)), constant_values=1)
+    return [matrix.astype(np.float32) for matrix in (*evaluations, with_bias)]
 
 
 class WinogradLayer(Layer):
     """Values at the points are (points, N, channels); the bias rides along as one point more."""
 
-    def _allocate_product(self, count: int) -> None:
-        to_points, self._from_weights, to_sums = _transforms(self.geometry)
+    learning = True
+
+    def __init__(self, geometry: Geometry, matrix: Floats, input_scale: float = 1.0) -> None:
+        super().__init__(geometry, matrix, input_scale)
+        to_points, self._from_weights, self._to_sums = _transforms(geometry)
         self._from_maps = to_points * self._scale
-        self._to_sums = np.pad(to_sums, ((0, 0), (0, 1)), constant_values=1)
-        points, positions = to_points.shape
+        shape = len(to_points), geometry.inputs[2], geometry.channels
+        self._weight_values = np.empty(shape, np.float32)
+        self._stale = True
+
+    def _allocate_product(self, count: int) -> None:
+        points, positions = self._from_maps.shape
         inputs, outputs = self.geometry.inputs[2], self.geometry.channels
         self._maps = np.empty((count, positions, inputs), np.float32)
         self._map_values = np.empty((points, count, inputs), np.float32)
-        self._weight_values = np.empty((points, inputs, outputs), np.float32)
         self._products = np.empty((points + 1, count, outputs), np.float32)
 
     def _write_sums(self, inputs: NDArray[Any]) -> None:
         np.copyto(self._maps, inputs.reshape(self._maps.shape))
         np.matmul(self._from_maps, self._maps, out=self._map_values.swapaxes(0, 1))
-        points, taps = self._from_weights.shape
-        values = self._weight_values.reshape(points, -1)
-        np.matmul(self._from_weights, self.matrix[:-1].reshape(taps, -1), out=values)
+        if self._stale:
+            points, taps = self._from_weights.shape
+            values = self._weight_values.reshape(points, -1)
+            np.matmul(self._from_weights, self.matrix[:-1].reshape(taps, -1), out=values)
+            self._stale = self.learning
         np.matmul(self._map_values, self._weight_values, out=self._products[:-1])
         self._products[-1] = self.matrix[-1]
         np.matmul(self._to_sums, self._products.swapaxes(0, 1), out=self._by_take(self._sums))
@@ -93,3 +104,9 @@ class WinogradLayer(Layer):
         by_taps = gradient[:-1].reshape(taps, -1)
         np.matmul(self._from_weights.T, by_values.reshape(points, -1), out=by_taps)
         self._products[-1].sum(axis=0, out=gradient[-1])
+
+
+class FixedWinogradLayer(WinogradLayer):
+    """For predicting: the weights are evaluated once for all calls."""
+
+    learning = False

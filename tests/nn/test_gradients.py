@@ -85,7 +85,7 @@ def test_the_default_last_layers_with_fewer_multiplications():
     errors = rng.standard_normal((32, 10), np.float32)
     expected, weights = torch_logits(network, latents)
     expected.backward(torch.tensor(errors))
-    assert isinstance(network.layers(batched=True)[0], WinogradLayer)
+    assert isinstance(network.layers(WinogradLayer)[0], WinogradLayer)
 
     model = Backprop(network)
     np.testing.assert_allclose(model.forward(latents), expected.detach(), atol=3e-5)
