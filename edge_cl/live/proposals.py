@@ -10,12 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_cl.radar.segment import LONGEST_S, PAUSE_S, PEAK_SHARE
+from edge_cl.radar.segment import HOLE_S, LONGEST_S, PAUSE_S, PEAK_SHARE
 
 EDGE_S, EARLIER_S, LATER_S = 0.3, 1.0, 0.5
 LENGTH_BANDS_S = (0.1, 0.8, 1.3, 1.9, 2.6, 3.5, LONGEST_S)
 USUAL_LONGEST_S = LENGTH_BANDS_S[-2]
 """A longer stretch is proposed only if stillness comes before it."""
+UNSEEN_SHARE = 0.1
+"""Where frames were lost, or had not begun, stillness cannot be assumed."""
 SLACK_S = 0.01  # clear of rounding in the frames' times
 
 Trace = NDArray[np.float64]
@@ -64,6 +66,10 @@ def propose(times_s: Trace, movement: Trace, last: int, long: bool) -> list[Prop
     )
     around = np.stack(np.broadcast_arrays(earlier, before, after, later))
     shares = around / (around + within)
+    unseen = np.diff(times_s, prepend=-np.inf)[firsts] > HOLE_S
+    shares[:2, unseen] = np.maximum(shares[:2, unseen], UNSEEN_SHARE)
+    if last + 1 < len(times_s) and -ages_s[last + 1] > HOLE_S:
+        shares[2:] = np.maximum(shares[2:], UNSEEN_SHARE)
     bands = np.searchsorted(LENGTH_BANDS_S, ages_s[firsts] + SLACK_S)
     proposals = []
     for band in range(1, len(LENGTH_BANDS_S) - (not long)):

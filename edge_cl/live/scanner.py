@@ -59,10 +59,9 @@ class Scanner:
         return found
 
     def _ending_at(self, last: int) -> Iterator[Candidate]:
-        until_s = self._frames[last].time_s + LATER_S + SLACK_S
-        frames = [frame for frame in self._frames if frame.time_s <= until_s]
+        frames = list(self._frames)
         times_s = np.array([frame.time_s for frame in frames])
-        for proposal in propose(times_s, np.array(self._movement)[: len(frames)], last, long=True):
+        for proposal in propose(times_s, np.array(self._movement), last, long=True):
             stretch = Stretch(frames[proposal.first : last + 1])
             yield Candidate(stretch, stretch.take(self.signal), proposal)
         if self.signal == "points":
@@ -77,7 +76,7 @@ class Scanner:
         weights = point_weights(points) * self.scene.inside(points)
         recent = (numbers <= last) & (times_s[numbers] > times_s[last] - LANE_RECENT_S)
         for lane in lanes(points[:, :3], weights, recent):
-            movement = np.bincount(numbers, weights * lane, len(frames))
+            movement = np.bincount(numbers, weights * lane, len(frames)).astype(np.float64)
             for proposal in propose(times_s, movement, last, long=False):
                 rows = lane & (numbers >= proposal.first) & (numbers <= last)
                 since_s = (times_s[numbers[rows]] - times_s[proposal.first]).astype(np.float32)

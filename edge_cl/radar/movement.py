@@ -83,8 +83,8 @@ class MovementMeter:
 
 def point_weights(points: NDArray[np.float32]) -> NDArray[np.float32]:
     """How much each of a frame's points moves."""
-    weights: NDArray[np.float32] = np.minimum(np.abs(points[:, 3]), FASTEST_MPS) - STILL_MPS
-    return np.fmax(weights, 0, out=weights)
+    speeds = np.minimum(np.abs(points[:, 3]), FASTEST_MPS)
+    return np.fmax(speeds - STILL_MPS, 0, dtype=np.float32)
 
 
 def movement_of(take: Take) -> float:

@@ -16,6 +16,8 @@ from firmware_bridge.frames import Frame
 
 PAUSE_S = 0.85
 """Stillness that ends a take. People stop for less than this in the middle of a gesture."""
+HOLE_S = 0.45
+"""A jump in time that a damaged frame or two cannot explain."""
 SHORTEST_S = 0.15
 LONGEST_S = 8.0
 PEAK_SHARE = 0.06
@@ -114,8 +116,15 @@ class Segmenter:
 def without_twitches(bursts: Sequence[tuple[Size, _Burst]]) -> list[_Burst]:
     """The bursts that are neither far fainter nor far shorter than the stronger half."""
     stronger = sorted(size for size, _ in bursts)[len(bursts) // 2 :]
-    least = np.median(stronger or [(0, 0)], axis=0) * (FAINT_SHARE, BRIEF_SHARE)
+    least = np.median(stronger or [Size(0, 0)], axis=0) * (FAINT_SHARE, BRIEF_SHARE)
     return [burst for size, burst in bursts if (least <= size).all()]
+
+
+def without_stale_start(frames: list[Frame]) -> list[Frame]:
+    """Drop what a serial buffer held before recording began: a few frames, then a hole."""
+    opening_s = [frame.time_s for frame in frames[: len(frames) // 3 + 1]]
+    holes = np.flatnonzero(np.diff(opening_s) > HOLE_S)
+    return frames[holes[0] + 1 :] if len(holes) else frames
 
 
 def find_bursts(frames: Iterable[Frame], signal: Signal, scene: Scene) -> Iterator[Stretch]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from edge_cl.limits import check_array_size
+from edge_cl.radar.segment import without_stale_start
 from edge_cl.radar.take import Signal, Take
 from edge_cl.readers.array_files import ARRAY_SUFFIXES, read_array
 from edge_cl.readers.arrays import as_take, check_length, is_blank, naming, signal_of, standardised
@@ -64,7 +65,8 @@ class DataFile:
                 take = as_take(read_array(self.path), self._signal, str(self.path))
             else:
                 with self.frames() as (signal, frames):
-                    take = as_take(list(_within_limits(frames)), signal, str(self.path))
+                    fresh = without_stale_start(list(_within_limits(frames)))
+                    take = as_take(fresh, signal, str(self.path))
             if is_blank(take):
                 what = "no points" if take.signal == "points" else "one value throughout"
                 raise UserError(f"it holds {what}; record it again, or remove it.")

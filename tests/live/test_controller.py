@@ -1,0 +1,184 @@
+import os
+import queue
+import stat
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from edge_cl.learner import Learner
+from edge_cl.live import Controller
+from edge_cl.live.relay import address_of, borrow
+from firmware_bridge.errors import UserError
+from firmware_bridge.frames import Sensor
+from firmware_bridge.source import Health, Source
+from firmware_bridge.virtual import VirtualBoard
+
+
+class Fed(Source):
+    """A live source whose frames the test hands over."""
+
+    is_live = True
+    health = Health()
+
+    def __init__(self):
+        self.waiting, self.count = queue.Queue(), 0
+
+    def __iter__(self):
+        while frame := self.waiting.get():
+            yield frame
+            self.waiting.task_done()
+
+    def play(self, frames):
+        for frame in frames:
+            self.waiting.put(replace(frame, time_s=self.count / 10))
+            self.count += 1
+
+    def close(self):
+        self.waiting.put(None)
+
+
+@pytest.fixture
+def running(taught_path, scene, until):
+    """The controller, and `perform(*acts)`, which gives the labels that it then reports."""
+    source, heard = Fed(), []
+    with ThreadPoolExecutor() as pool, Controller(Learner.open(taught_path), source) as controller:
+        loop = pool.submit(lambda: [heard.append(event.label) for event in controller])
+
+        def perform(*acts):
+            heard.clear()
+            source.play(scene(*acts, seed=source.count)[0])
+            until(lambda: loop.done() or not source.waiting.unfinished_tasks)
+            return list(heard)
+
+        yield controller, perform
+    loop.result()
+
+
+def test_teach_drop_commit_and_undo(running):
+    controller, perform = running
+    assert perform("up") == []
+    lesson = controller.teach("up", takes=6)
+    assert lesson.phase == "countdown"
+    perform(*["up"] * 5, "down")
+    assert lesson.phase == "ready"
+    lesson.drop(max(lesson.caught))
+    assert lesson.record()["phase"] == "catching"
+    perform("up", "up")
+    assert controller.commit().takes == 6
+    assert perform("up", "push") == ["up", "push"]
+    controller.learner.undo()
+    controller.refresh()
+    assert perform("up", "push") == ["push"]
+
+
+def test_a_cancelled_lesson_changes_nothing_and_only_one_runs(running, taught_path):
+    controller, perform = running
+    before = taught_path.read_bytes()
+    controller.teach("up")
+    with pytest.raises(UserError, match="being taught"):
+        controller.teach("down")
+    with pytest.raises(UserError, match="No take"):
+        controller.commit()
+    perform("up", "up")
+    controller.cancel()
+    with pytest.raises(UserError, match="No lesson"):
+        controller.commit()
+    assert taught_path.read_bytes() == before
+
+
+def test_frames_are_judged_while_a_lesson_is_learned(running, monkeypatch):
+    controller, perform = running
+    controller.teach("background", seconds=10)
+    perform(("fidget", 12))
+    learn, heard = controller.learner.learn, []
+
+    def slow_learn(*arguments, **options):
+        heard.extend(perform("circle"))
+        return learn(*arguments, **options)
+
+    monkeypatch.setattr(controller.learner, "learn", slow_learn)
+    assert controller.commit().added == ("background",)
+    assert heard == ["circle"]
+    assert controller.snapshot().frame_count == controller.source.count
+
+
+def test_another_writer_is_picked_up_and_a_lost_file_is_survived(
+    running, taught_path, until, caplog
+):
+    controller, perform = running
+    Learner.open(taught_path).rename("push", "shove")
+    until(lambda: "shove" in controller.model.names)
+    taught_path.unlink()
+    until(lambda: "Keeping the model" in caplog.text)
+    assert perform("push") == ["shove"]
+
+
+def test_a_correction_teaches_the_events_take(running):
+    controller, perform = running
+    perform("circle")
+    event = controller.snapshot().events[-1]
+    assert controller.correct(event.id, "circle").adapted == ("circle",)
+    assert controller.model.classes[0].takes == 11
+    with pytest.raises(UserError, match="no longer kept"):
+        controller.correct(-1, "push")
+
+
+def test_the_threshold_is_tried_then_saved(running, taught_path):
+    controller, perform = running
+    controller.set_threshold(1)
+    assert perform("push") == []
+    assert [(e.label, e.reported) for e in controller.snapshot().events][-1] == ("push", False)
+    assert "threshold" not in Learner.open(taught_path).model.settings
+    controller.set_threshold(0.3, save=True)
+    assert Learner.open(taught_path).model.settings["threshold"] == 0.3
+    assert controller.snapshot().threshold == 0.3
+    with pytest.raises(UserError, match="0 to 1"):
+        controller.set_threshold(float("nan"))
+
+
+def test_snapshots_give_only_newer_frames_and_stay_bounded(running):
+    controller, perform = running
+    perform(("still", 40))
+    first = controller.snapshot()
+    assert len(first.frames) == 300 < first.frame_count
+    assert controller.snapshot(first.frame_count).frames == []
+    assert controller.snapshot(first.frame_count - 2).frames == first.frames[-2:]
+
+
+def test_a_board_that_does_not_fit_is_refused(taught_path):
+    learner, source = Learner.open(taught_path), Fed()
+    learner.configure(sensor={"doppler_step_mps": 0.356})
+    source.sensor = Sensor(doppler_step_mps=0.12)
+    with pytest.raises(UserError, match=r"speed step 0.12 m/s \(taught with 0.356\)"):
+        Controller(learner, source)
+
+
+def test_a_held_port_is_lent_to_its_user_alone(taught_path, until):
+    with VirtualBoard(speed=5) as board:
+        assert borrow(board.source) is None
+        with Controller.open(taught_path, board.source) as controller:
+            threading.Thread(target=lambda: list(controller)).start()
+            address = address_of(board.source)
+            assert stat.S_IMODE(address.stat().st_mode) == 0o600
+            assert stat.S_IMODE(address.parent.stat().st_mode) == 0o700
+            borrowed = borrow(f"ti:{os.path.realpath(board.data_port)}")
+            assert borrowed.sensor == controller.source.sensor
+            frames = iter(borrowed)
+            frame = next(frames)
+            (own,) = until(
+                lambda: [f for f in controller.snapshot().frames if f.time_s == frame.time_s]
+            )
+            assert (own.number, own.points.tolist()) == (frame.number, frame.points.tolist())
+        list(frames)
+        assert not borrowed.health.connected
+        assert not address.exists()
+
+
+def test_a_socket_folder_that_others_can_enter_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    (tmp_path / f"edge-cl-{os.getuid()}").mkdir()
+    (tmp_path / f"edge-cl-{os.getuid()}").chmod(0o755)
+    with pytest.raises(UserError, match="private"):
+        address_of(f"ti:{tmp_path / 'port'}")
