@@ -51,15 +51,19 @@ class Trial:
             self.labels += [self.model.names[number] for number in verdicts.numbers]
         self.cues = np.concatenate(rows)
 
-    def events(self, weights: np.ndarray, least_logit: float = 0) -> list[Event]:
-        """With logits in place of confidences."""
-        logits = self.cues @ weights
-        groups = itertools.groupby(np.flatnonzero(logits >= least_logit), self.frames.__getitem__)
+    def events(self, weights: np.ndarray, threshold: float = 0.5) -> list[Event]:
+        confidences = logistic(self.cues @ weights)
+        groups = itertools.groupby(
+            np.flatnonzero(confidences >= threshold), self.frames.__getitem__
+        )
         arrivals = [
-            (number, [Guess(self.candidates[i], [(logits[i], "", self.labels[i])]) for i in rows])
+            (
+                number,
+                [Guess(self.candidates[i], [(confidences[i], "", self.labels[i])]) for i in rows],
+            )
             for number, rows in groups
         ]
-        return data.picked(arrivals, least_logit)
+        return data.picked(arrivals, threshold)
 
     def rates(self, weights: np.ndarray) -> dict[str, float]:
         events, truths, names = self.events(weights), self.stream.truths, self.model.names
@@ -157,8 +161,8 @@ def calibration(trials: list[Trial], weights: np.ndarray) -> np.ndarray:
     """The slope and offset that make a reported logit the log odds of being right."""
     rows, right = [], []
     for trial in trials:
-        for event in trial.events(weights, least_logit=-2):
-            rows.append((event.confidence, 1))
+        for event in trial.events(weights, threshold=0.12):
+            rows.append((np.log(event.confidence / (1 - event.confidence)), 1))
             right.append(tally([event], trial.stream.truths, 0).hits)
     inputs, line = np.array(rows), np.zeros(2)
     for _ in range(10):

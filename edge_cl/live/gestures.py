@@ -1,5 +1,6 @@
 """From overlapping candidates to one event for each gesture."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,6 +28,8 @@ WEIGHTS = {
 BUSY_WAIT_S = 1.2
 """How long a candidate that movement follows waits for a better one."""
 QUIET_SHARE = 0.05
+WHOLENESS = 2.0
+"""Part of one gesture can look just like another, so the longer of two guesses is favoured."""
 TWITCH_FAINTNESS = 2.0
 
 
@@ -65,9 +68,18 @@ class Guess:
         quiet = max(proposal.after, proposal.later) < QUIET_SHARE
         return self.span_s[1] + (LATER_S if quiet else BUSY_WAIT_S) - SLACK_S
 
-    def beats(self, other: "Guess") -> bool:
-        overlaps = self.span_s[0] <= other.span_s[1] and other.span_s[0] <= self.span_s[1]
-        return overlaps and self.answers[0][0] > other.answers[0][0]
+    @cached_property
+    def _rank(self) -> float:
+        sure = min(max(self.answers[0][0], 1e-12), 1 - 1e-12)
+        duration_s = self.span_s[1] - self.span_s[0]
+        return math.log(sure / (1 - sure)) + WHOLENESS * math.log(duration_s + 0.1)
+
+    def rank(self, threshold: float) -> tuple[bool, float]:
+        """Of overlapping guesses, the highest is the one to report."""
+        return self.answers[0][0] >= threshold, self._rank
+
+    def overlaps(self, other: "Guess") -> bool:
+        return self.span_s[0] <= other.span_s[1] and other.span_s[0] <= self.span_s[1]
 
 
 def guesses(judge: Judge, candidates: Sequence[Candidate]) -> list[Guess]:
@@ -99,11 +111,12 @@ class Picker:
     ) -> list[Event]:
         """The events that are due. With `last`, nothing waits any longer."""
         self._pending += [guess for guess in new if guess.span_s[0] > self._reported_s]
-        self._pending.sort(key=lambda guess: (guess.due_s, -guess.answers[0][0]))
+        self._pending.sort(key=lambda guess: guess.due_s)
         events = []
         while self._pending and (last or self._pending[0].due_s <= now_s):
             guess = self._pending.pop(0)
-            if not any(rival.beats(guess) for rival in self._pending):
+            rank = guess.rank(threshold)
+            if not any(r.overlaps(guess) and r.rank(threshold) > rank for r in self._pending):
                 events += self._decided(guess, now_s, threshold)
         return events
 

@@ -77,7 +77,8 @@ class MovementMeter:
         if self._clutter is None or self._clutter.shape != cells.shape:
             self._clutter = cells
         change = cells - self._clutter
-        self._clutter = self._clutter + max(CLUTTER_RATE, 1 / (1 + len(self._recent))) * change
+        rate = np.float32(max(CLUTTER_RATE, 1 / (1 + len(self._recent))))
+        self._clutter = self._clutter + rate * change
         return float(np.square(np.maximum(change, 0)).sum())
 
 
