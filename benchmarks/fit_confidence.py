@@ -41,9 +41,9 @@ class Trial:
     stream: data.Stream
 
     def __post_init__(self) -> None:
-        found = [(n, c) for n, new in enumerate(data.scanned(self.stream)) for c in new]
-        self.frames, self.candidates = zip(*found, strict=True)
         judge, rows, self.labels = Judge(self.model), [], []
+        found = [(n, c) for n, new in enumerate(data.scanned(self.stream, judge)) for c in new]
+        self.frames, self.candidates = zip(*found, strict=True)
         for start in range(0, len(found), 256):
             batch = self.candidates[start : start + 256]
             (verdicts,) = judge.verdicts([candidate.take for candidate in batch], "event")

@@ -26,7 +26,8 @@ Played = list[list[tuple[data.Stream, list[Event]]]]
 def played(model: Model, streams: Sequence[data.Stream]) -> Played:
     judge, outcome = Judge(model), [[] for _ in THRESHOLDS]
     for stream in streams:
-        arrivals = [(n, guesses(judge, new)) for n, new in enumerate(data.scanned(stream)) if new]
+        found = enumerate(data.scanned(stream, judge))
+        arrivals = [(number, guesses(judge, new)) for number, new in found if new]
         for row, threshold in zip(outcome, THRESHOLDS, strict=True):
             # What is below the threshold can neither be reported nor beat what is.
             sure = [(n, [g for g in new if g.answers[0][0] >= threshold]) for n, new in arrivals]

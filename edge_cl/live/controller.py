@@ -29,7 +29,7 @@ from firmware_bridge.source import Health, Source
 
 RECENT_FRAMES = 300
 RECENT_EVENTS = 50
-POLL_S = 0.25
+POLL_S = 0.4
 
 log = logging.getLogger("edge_cl.live")
 

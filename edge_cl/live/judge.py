@@ -4,6 +4,7 @@ A softmax only ranks the known classes, so it is sure of anything at all. A conf
 made from several cues, of which the strongest is the take's strangeness to its class.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,7 +21,8 @@ from firmware_bridge.errors import UserError
 DEFAULT_THRESHOLD = 0.5
 MOST_MARGIN = 6.0
 """A lead in logits beyond this is no further evidence."""
-MOST_FAINTNESS = 3.0
+MOST_FAINTNESS = 4.0
+LEAST_PEAK_SHARE = 0.02
 
 Cues = NDArray[np.float64]
 
@@ -50,6 +52,11 @@ class Judge:
         """The number of each class but the background."""
         self.kinds = {model.classes[number].kind for number in self.reportable.values()}
         self._kind_of = np.array([k.kind if k.name != BACKGROUND else "" for k in model.classes])
+        usual = [k.movement for k in model.classes if k.kind == "event" and k.name != BACKGROUND]
+        self.least_peak = math.inf
+        """Unless some frame moves by this much, no gesture is under way and nothing is judged."""
+        if usual:  # only for points are a frame's and a take's movement in the same units
+            self.least_peak = LEAST_PEAK_SHARE * min(usual) * (signal_needed(model) == "points")
         if model.classes:
             from edge_cl.live.familiarity import Familiarity
 

@@ -17,6 +17,7 @@ from firmware_bridge.frames import Frame
 
 TICK_S = 0.09
 """Faster boards are scanned no more often than this."""
+STIRRED_S = 2.0
 KEPT_S = LONGEST_S + 2
 LANE_PAST_S, LANE_RECENT_S = 4.5, 1.2
 
@@ -36,10 +37,12 @@ class Scanner:
         self._frames: deque[Frame] = deque()
         self._movement: deque[float] = deque()
         self._waiting = 0
-        self._scanned_s = -np.inf
+        self._scanned_s = self._stirred_s = -np.inf
 
-    def push(self, frame: Frame, movement: float) -> list[Candidate]:
-        """The candidates that ended `LATER_S` ago."""
+    def push(self, frame: Frame, movement: float, least_peak: float) -> list[Candidate]:
+        """The candidates that ended `LATER_S` ago, if a frame lately moved by `least_peak`."""
+        if movement and movement >= least_peak:
+            self._stirred_s = frame.time_s
         self._frames.append(frame)
         self._movement.append(movement)
         self._waiting += 1
@@ -52,7 +55,8 @@ class Scanner:
     def scan_until(self, time_s: float) -> list[Candidate]:
         found: list[Candidate] = []
         while self._waiting and (end_s := self._frames[-self._waiting].time_s) <= time_s:
-            if self._movement[-self._waiting] and end_s - self._scanned_s >= TICK_S:
+            stirred = end_s - self._stirred_s < STIRRED_S
+            if stirred and self._movement[-self._waiting] and end_s - self._scanned_s >= TICK_S:
                 self._scanned_s = end_s
                 found += self._ending_at(len(self._frames) - self._waiting)
             self._waiting -= 1

@@ -44,7 +44,7 @@ class Spotter:
         self.movement = self._meter.measure(frame)
         if not holds(frame, self._scanner.signal):
             return []
-        found = self._scanner.push(frame, self.movement * ("event" in judge.kinds))
+        found = self._scanner.push(frame, self.movement, judge.least_peak)
         events = self._picker.push(guesses(judge, found), frame.time_s, self._threshold)
         if ("state" in judge.kinds or self.states) and (window := self._windower.push(frame)):
             events += self._tracker.push(judge, window, window.take(self.signal), self._threshold)

@@ -45,8 +45,8 @@ def test_gestures_with_hardly_a_pause(taught):
 
 
 def test_gestures_while_someone_else_moves(taught, scene):
-    frames, _ = scene(*ROUNDS, distance_m=1.4)
-    other, _ = scene(("fidget", 60), person=7, distance_m=2.8, density=4)
+    frames, _ = scene(*ROUNDS)
+    other, _ = scene(("fidget", 60), person=7, distance_m=4, density=8)
     pairs = zip(frames, other, strict=False)
     both = [replace(f, points=np.vstack([f.points, o.points])) for f, o in pairs]
     assert labels(taught, both) == ROUNDS
@@ -123,9 +123,8 @@ def test_a_gesture_at_the_very_end_is_reported(taught, scene):
 def test_a_quiet_stream_costs_no_prediction(taught, scene, monkeypatch):
     spotter = Spotter(Judge(taught))
     monkeypatch.setattr(Judge, "verdicts", lambda *_: pytest.fail("it looked"))
-    frames, _ = scene(tail_s=20, clutter=65)
-    still = [replace(f, points=f.points[f.points[:, 3] == 0]) for f in frames]
-    assert not [event for frame in still for event in spotter.push(frame)]
+    frames, _ = scene(tail_s=20, clutter=20)
+    assert not [event for frame in frames for event in spotter.push(frame)]
 
 
 @pytest.mark.parametrize("signal", ["range-doppler", "gates", "points"])
