@@ -2,12 +2,12 @@
 
 import functools
 import pickle
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.data import CACHE, unpacked
+from edge_cl.comparison.stream import of_classes, subset
 from edge_cl.dataset import Dataset, read_folder
 from edge_cl.learner import Learner
 from edge_cl.model import Model
@@ -37,12 +37,6 @@ def person(take: Take) -> str:
     return Path(take.origin).name.split("_")[0]
 
 
-def subset(data: Dataset, chosen: "np.typing.ArrayLike") -> Dataset:
-    """The takes at these indices, or where this mask is true."""
-    rows = np.arange(len(data.takes))[np.asarray(chosen)]
-    return replace(data, takes=[data.takes[i] for i in rows], labels=[data.labels[i] for i in rows])
-
-
 def split(name: str, tuning: bool = False) -> tuple[Dataset, Dataset]:
     """What to learn from and what to score on. For `tuning`, both come from train/."""
     train = side(name, "train")
@@ -63,7 +57,7 @@ def base_classes(data: Dataset) -> list[str]:
 def cached(name: str, seed: int, tuning: bool = False) -> Model:
     """The default model, trained on the first half of the classes. Its trunk is `.pretrained`."""
     train, _ = split(name, tuning)
-    base = subset(train, np.isin(train.labels, base_classes(train)))
+    base = of_classes(train, base_classes(train))
     path = CACHE / "trunks" / f"{name}-{'tuning-' * tuning}{seed}.ecl"
     if not path.exists():
         from edge_cl.host.pretrain import pretrain

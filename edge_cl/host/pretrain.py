@@ -21,8 +21,8 @@ Minibatch = tuple[Maps, NDArray[np.int64]]
 
 BATCH = 128
 RATE = 4e-3
-EPOCHS = 150
-MOST_STEPS = 1500
+EPOCHS = 120
+MOST_STEPS = 1200
 LEAST_STEPS = 100
 CALIBRATION_TAKES = 512
 
@@ -45,18 +45,24 @@ def pretrain(
         raise UserError("Pre-training needs two classes or more; give each its own subfolder.")
     encoder = encoder or encoders.fit(takes)
     sketches = [encoder.sketch(take) for take in takes]
-    if steps is None:
-        steps = int(np.clip(EPOCHS * len(takes) // BATCH, LEAST_STEPS, MOST_STEPS))
+    steps = steps or default_steps(len(takes))
     rng = np.random.default_rng(seed)
-    batches = mirrored_batches(encoder, sketches, numbers, rng)
+    batches = varied_batches(encoder, sketches, numbers, encoder.mirrors, rng)
     classes = len(names) * encoder.mirrors
     network = trained(encoder, batches, classes, steps, seed, hidden=hidden, progress=progress)
-    sample = [sketches[index] for index in rng.permutation(len(takes))[:CALIBRATION_TAKES]]
-    return Pretrained(encoder, *frozen(network, encoder.draw(sample, rng), depth))
+    return Pretrained(encoder, *frozen(network, encoder, sketches, rng, depth))
 
 
-def mirrored_batches(
-    encoder: Encoder, sketches: Sequence[Sketch], labels: NDArray[np.intp], rng: np.random.Generator
+def default_steps(takes: int) -> int:
+    return min(max(EPOCHS * takes // BATCH, LEAST_STEPS), MOST_STEPS)
+
+
+def varied_batches(
+    encoder: Encoder,
+    sketches: Sequence[Sketch],
+    labels: NDArray[np.intp],
+    mirrors: int,
+    rng: np.random.Generator,
 ) -> Iterator[Minibatch]:
     """Varied takes without end. Each mirror image of a class is a class of its own.
 
@@ -64,9 +70,9 @@ def mirrored_batches(
     """
     while True:
         rows = rng.integers(len(sketches), size=BATCH)
-        mirrors = rng.integers(encoder.mirrors, size=BATCH)
-        maps = encoder.draw([sketches[row] for row in rows], rng, mirrors.tolist())
-        yield maps, labels[rows] * encoder.mirrors + mirrors
+        mirror = rng.integers(mirrors, size=BATCH)
+        maps = encoder.draw([sketches[row] for row in rows], rng, mirror.tolist())
+        yield maps, labels[rows] * mirrors + mirror
 
 
 def trained(
@@ -81,6 +87,8 @@ def trained(
 ) -> Cnn:
     """The whole network after `steps` minibatches, on a GPU if there is one."""
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    # bfloat16 is much faster on the CPUs that have it, and much slower on the others.
+    halved = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     torch.manual_seed(seed)
     network = Cnn(encoder.shape, architecture(encoder.shape, hidden), classes)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -88,7 +96,8 @@ def trained(
     for step, (maps, labels) in zip(range(steps), batches, strict=False):
         done = (step + 0.5) / steps
         optimiser.param_groups[0]["lr"] = RATE * min(done / 0.1, (1 - done) / 0.9)
-        logits = network(torch.from_numpy(maps).to(device))
+        with torch.autocast("cpu", enabled=halved):
+            logits = network(torch.from_numpy(maps).to(device)).float()
         targets = torch.from_numpy(labels).to(device)
         optimiser.zero_grad()
         loss = torch.nn.functional.cross_entropy(logits, targets, label_smoothing=0.1)
@@ -102,9 +111,14 @@ def trained(
 
 
 @torch.no_grad()
-def frozen(network: Cnn, maps: Maps, depth: int) -> tuple[Trunk, Blueprint]:
-    """The int8 trunk, with its ranges set on `maps`, and the float layers after it."""
+def frozen(
+    network: Cnn, encoder: Encoder, sketches: Sequence[Sketch], rng: np.random.Generator, depth: int
+) -> tuple[Trunk, Blueprint]:
+    """The int8 trunk, with its ranges set on varied takes, and the float layers after it."""
     cut = trunk_length(depth)
+    maps = encoder.draw(
+        [sketches[i] for i in rng.permutation(len(sketches))[:CALIBRATION_TAKES]], rng
+    )
     layers = [block.folded() for block in network.blocks]
     outputs = network.activations(torch.from_numpy(maps))[:cut]
     # The typical take's peak would clip the liveliest ones; the highest would waste steps.
@@ -114,4 +128,4 @@ def frozen(network: Cnn, maps: Maps, depth: int) -> tuple[Trunk, Blueprint]:
         weights |= {f"{index}/weight": layer.weight, f"{index}/bias": layer.bias}
     specs = tuple(layer.spec for layer in layers[cut:])
     blueprint = Blueprint(network.blocks[cut - 1].shape, steps[-1], specs, weights)
-    return quantised_trunk(maps.shape[1:], layers[:cut], steps), blueprint
+    return quantised_trunk(encoder.shape, layers[:cut], steps), blueprint

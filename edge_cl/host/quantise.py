@@ -6,20 +6,22 @@ saturate there and give other latents than ARM does.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from edge_cl.host.network import Folded
 from edge_cl.trunk import Trunk
+
+if TYPE_CHECKING:  # `export` uses this module and needs no torch
+    from edge_cl.host.network import Folded
 
 WEIGHT_TOP = 63
 IR_VERSION, OPSET = 8, 17  # loads in onnxruntime 1.19 and later
 
 
 def quantised_trunk(
-    map_shape: tuple[int, int, int], layers: Sequence[Folded], steps: Sequence[float]
+    map_shape: tuple[int, int, int], layers: Sequence["Folded"], steps: Sequence[float]
 ) -> Trunk:
     """`steps` gives the real value of one uint8 step of each layer's output."""
     constants: dict[str, Any] = {"zero": np.uint8(0), "step0": np.float32(1 / 255)}

@@ -15,6 +15,8 @@ Maps = NDArray[np.uint8]
 Sketch = NDArray[np.float32]
 Dice = NDArray[np.float64]
 DICE = 16
+WRONG_SCALE = 30
+"""Values this many times the usual ones were saved in other units."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,11 @@ class Encoder(ABC):
     """
 
     signal: ClassVar[Signal]
-    mirrors: ClassVar[int] = 1
-    """How many mirror images of a take look like other classes, counting the take itself."""
+
+    @property
+    def mirrors(self) -> int:
+        """How many mirror images of a take look like other classes, counting the take itself."""
+        return 1
 
     @property
     @abstractmethod
@@ -80,3 +85,10 @@ def require_shape(take: Take, frame_shape: tuple[int, ...]) -> None:
             f"{take.origin or 'A take'} has frames of {seen} but the model reads {wanted}; "
             "use the sensor settings that it was made with."
         )
+
+
+def wrong_scale(take: Take, peak: float, usual: float) -> UserError:
+    return UserError(
+        f"{take.origin or 'A take'} has values up to {peak:.3g} but the model was made from values "
+        f"of about {usual:.3g}; save it on the same scale."
+    )

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from edge_cl.radar.encoder import Dice, Encoder, Maps, Sketch
+from edge_cl.radar.encoder import WRONG_SCALE, Dice, Encoder, Maps, Sketch, wrong_scale
 from edge_cl.radar.take import Signal, Take
 from edge_cl.radar.warp import resampler, warp
 
@@ -21,7 +21,6 @@ class ImageEncoder(Encoder):
     """Each 2 x 2 block of the 64 x 64 picture becomes four channels, which int8 kernels favour."""
 
     signal: ClassVar[Signal] = "image"
-    mirrors: ClassVar[int] = 4
 
     crop: bool
     """Cut the central 64 x 64 pixels instead of scaling the whole image."""
@@ -31,7 +30,7 @@ class ImageEncoder(Encoder):
 
     @classmethod
     def fit(cls, takes: Sequence[Take], crop: bool | None = None) -> "ImageEncoder":
-        """By default, crop if nearly every image has its brightest pixels in the centre."""
+        """By default, crop if nearly every image is square with its brightest pixels in the centre."""
         images = [_levels(take) for take in takes[:: -(-len(takes) // FITTED_TAKES)]]
         if crop is None:
             crop = bool(np.mean([_is_chip(image) for image in images]) > 0.8)
@@ -43,9 +42,16 @@ class ImageEncoder(Encoder):
     def shape(self) -> tuple[int, int, int]:
         return SIZE_PX // 2, SIZE_PX // 2, 4
 
+    @property
+    def mirrors(self) -> int:
+        return 1 if self.crop else 4
+
     def _sketch(self, take: Take) -> Sketch:
         """(height, width, 1) from 0 to about 1."""
         image = _levels(take)
+        span = (image.max() - self.black) / (self.white - self.black)
+        if image.any() and not 1 / WRONG_SCALE < span < WRONG_SCALE:
+            raise wrong_scale(take, float(image.max()), self.white)
         if self.crop:
             image = _middle(image, SIZE_PX + 2 * MARGIN_PX)
         else:
@@ -54,12 +60,14 @@ class ImageEncoder(Encoder):
         return np.ascontiguousarray(image[:, :, None], np.float32)
 
     def _draw(self, sketch: Sketch, maps: Maps, dice: Dice, mirror: int) -> None:
-        """A mirror is a number of quarter turns. A chip may also turn; a spectrogram stretches."""
-        angle = mirror * np.pi / 2 + (0.15 * dice[0] if self.crop else 0)
-        tall, wide = np.exp(0.04 * dice[[1, 1]] if self.crop else (0.1, 0.2) * dice[:2])
-        down, across = np.round(dice[2:4] * ((3, 3) if self.crop else (1, 6)))
-        cos, sin = np.cos(angle), np.sin(angle)
-        matrix = np.array([[cos * tall, -sin * tall, down], [sin * wide, cos * wide, across]])
+        if self.crop:  # a target may turn a little, or be seen from its other side
+            zoom, side = np.exp(0.04 * dice[0]), -1 if dice[5] > 0 else 1
+            cos, sin = zoom * np.cos(0.15 * dice[1]), zoom * np.sin(0.15 * dice[1])
+            down, across = np.round(3 * dice[2:4])
+            matrix = np.array([[cos, -side * sin, down], [sin, side * cos, across]])
+        else:  # a spectrogram stretches, and its flips are other movements
+            tall, wide = np.exp((0.1, 0.2) * dice[:2]) * (-1) ** np.array([mirror & 1, mirror >> 1])
+            matrix = np.array([[tall, 0, dice[2]], [0, wide, 6 * dice[3]]])
         picture = np.empty((SIZE_PX, SIZE_PX, 1), np.uint8)
         warp(sketch, picture, matrix, np.exp(0.2 * dice[4]))
         maps[:] = picture.reshape(len(maps), 2, -1, 2).transpose(0, 2, 1, 3).reshape(maps.shape)
@@ -77,7 +85,7 @@ def _middle(image: Sketch, size_px: int) -> Sketch:
 
 
 def _is_chip(image: Sketch) -> bool:
-    if min(image.shape) < 1.25 * SIZE_PX:
+    if min(image.shape) < max(1.25 * SIZE_PX, 0.95 * max(image.shape)):
         return False
     bright = (image > (np.median(image) + image.max()) / 2).astype(np.float32)
     return bool(_middle(bright, SIZE_PX).sum() > 0.8 * bright.sum())

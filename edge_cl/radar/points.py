@@ -1,4 +1,4 @@
-"""Point clouds as maps of speed, x, y and z against time, about the centre of the movement."""
+"""Point clouds as maps of x, y, z and speed against time, about the centre of the movement."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -7,198 +7,163 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_cl.jit import kernel
-from edge_cl.radar.encoder import Encoder, Maps, Sketch
+from edge_cl.radar.encoder import Dice, Encoder, Maps, Sketch
+from edge_cl.radar.point_variation import SPEED, TIME, WEIGHT, X, Y, Z, varied
 from edge_cl.radar.take import Signal, Take
 
 CHANNELS = 12
-STILL_MPS = 0.2
 NEAR_M = 0.25
-TIME, X, Y, Z, SPEED, WEIGHT = range(6)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PointEncoder(Encoder):
+    """Channels: for each of x, y and z, all points, the approaching and the receding ones; then
+    speed, of all points, of those to the right and of those above the centre.
+
+    Nothing depends on the board's units of intensity, its frame rate or where the person stands.
+    """
+
     signal: ClassVar[Signal] = "points"
-    mirrors: ClassVar[int] = 16
 
     bins: int = 16
     steps: int = 32
     window_s: float = 3.2
+    """The maps' width. Longer takes are squeezed into it; shorter ones are not stretched."""
     reach_m: float = 0.45
     speed_mps: float = 1.5
+    """Rows are finest about zero: these fall 70% of the way to the edge, and nothing beyond it."""
     gate_m: float = 1.2
-    power: float = 0.5
-    frame_norm: float = 0.5
-    face: float = 1.0
-    vary: float = 1.0
-    thin: float = 1.0
+    """Points further than this from the centre fade out."""
+    still_mps: float = 0.2
+    """Slower points are clutter unless near a faster one. Walls leak into the first speed bin."""
 
     @property
     def shape(self) -> tuple[int, int, int]:
         return self.bins, self.steps, CHANNELS
 
-    def _sketch(self, take: Take) -> Sketch:
-        points = np.ascontiguousarray(take.values, np.float32)
-        return _centre(_drop_clutter(points), self.power, self.gate_m, self.face)
+    @property
+    def mirrors(self) -> int:
+        return 16
 
-    def _draw(self, sketch: Sketch, maps: Maps, dice: NDArray[np.float64], mirror: int) -> None:
-        if mirror or dice[0]:
-            sketch = _vary(sketch, dice, mirror, self.vary, self.thin)
-        _plot(sketch, maps, self.window_s, self.reach_m, self.speed_mps, self.frame_norm)
+    def _sketch(self, take: Take) -> Sketch:
+        """(N, 6): the points that count, about their centre, with weights for intensities."""
+        points = np.array(take.values, np.float32, order="C")
+        points = points[_not_clutter(points, self.still_mps)]
+        if len(points):
+            _centre(points, self.gate_m)
+        return points
+
+    def _draw(self, sketch: Sketch, maps: Maps, dice: Dice, mirror: int) -> None:
+        if len(sketch) and (mirror or dice[0]):
+            sketch = varied(sketch, dice, mirror)
+        _plot(sketch, maps, self.window_s, self.reach_m, self.speed_mps)
 
 
 @kernel
-def _drop_clutter(points: Sketch) -> Sketch:
-    """Keep moving points, and still ones only beside a moving point of their frame."""
-    keep = np.abs(points[:, SPEED]) > STILL_MPS
+def _not_clutter(points: Sketch, still_mps: float) -> NDArray[np.bool_]:
+    keep = np.zeros(len(points), np.bool_)
+    moving = np.empty(len(points), np.int64)
     start = 0
     while start < len(points):
-        end = start + 1
-        while end < len(points) and points[end, TIME] == points[start, TIME]:
+        end, count = start, 0
+        while end == start or (end < len(points) and points[end, TIME] == points[start, TIME]):
+            if abs(points[end, SPEED]) > still_mps:
+                keep[end], moving[count] = True, end
+                count += 1
             end += 1
         for i in range(start, end):
-            for j in range(start, end):
+            for k in range(count):
                 if keep[i]:
                     break
-                if abs(points[j, SPEED]) > STILL_MPS:
-                    squared_m2 = 0.0
-                    for axis in (X, Y, Z):
-                        squared_m2 += (points[i, axis] - points[j, axis]) ** 2
-                    keep[i] = squared_m2 < NEAR_M**2
+                j = moving[k]
+                x, y = points[i, X] - points[j, X], points[i, Y] - points[j, Y]
+                keep[i] = x * x + y * y + (points[i, Z] - points[j, Z]) ** 2 < NEAR_M**2
         start = end
-    return points[keep]
+    return keep
 
 
 @kernel
-def _centre(points: Sketch, power: float, gate_m: float, face: float) -> Sketch:
-    if len(points) == 0:
-        return points
-    mean = max(points[:, WEIGHT].mean(), 1e-9)
-    for p in points:
-        p[WEIGHT] = min(max(p[WEIGHT] / mean, 0.1), 6.0) ** power
-    centre = np.zeros(4)
+def _pull(weight: float, speed_mps: float) -> float:
+    """A point's say in where the centre is. Fast ones have more, so fidgeting moves it little."""
+    return weight * (0.2 + min(abs(speed_mps), 1.5))
+
+
+@kernel
+def _centre(points: Sketch, gate_m: float) -> None:
+    """Weight the points, move their densest part to the origin and turn it to face the sensor."""
+    mean = 1e-9
+    for i in range(len(points)):
+        mean += abs(points[i, WEIGHT]) / len(points)
+    for i in range(len(points)):
+        points[i, WEIGHT] = np.sqrt(min(max(points[i, WEIGHT] / mean, 0.1), 6.0))
+    cx = cy = cz = 0.0
     for turn in range(6):
-        sums = np.zeros(4)
-        for p in points:
-            far = (p[X] - centre[X]) ** 2 + (p[Y] - centre[Y]) ** 2 + (p[Z] - centre[Z]) ** 2
-            weight = p[WEIGHT] * (1 / (far + 0.1) if turn else 1.0)
-            sums[0] += weight
-            for axis in (X, Y, Z):
-                sums[axis] += weight * p[axis]
-        for axis in (X, Y, Z):
-            centre[axis] = sums[axis] / sums[0]
-    azimuth = face * np.arctan2(centre[X], abs(centre[Y]) + 1e-6)
+        total = sx = sy = sz = 0.0
+        for i in range(len(points)):
+            x, y, z = points[i, X], points[i, Y], points[i, Z]
+            pull = _pull(points[i, WEIGHT], points[i, SPEED])
+            if turn:
+                pull /= (x - cx) ** 2 + (y - cy) ** 2 + (z - cz) ** 2 + 0.1
+            total, sx, sy, sz = total + pull, sx + pull * x, sy + pull * y, sz + pull * z
+        cx, cy, cz = sx / total, sy / total, sz / total
+    azimuth = np.arctan2(cx, abs(cy) + 1e-6)
     cos, sin = np.cos(azimuth), np.sin(azimuth)
-    for p in points:
-        x, y, z = p[X] - centre[X], p[Y] - centre[Y], p[Z] - centre[Z]
-        p[X], p[Y], p[Z] = cos * x - sin * y, sin * x + cos * y, z
-        p[WEIGHT] /= 1 + ((x * x + y * y + z * z) / gate_m**2) ** 3
-    return points
+    for i in range(len(points)):
+        x, y, z = points[i, X] - cx, points[i, Y] - cy, points[i, Z] - cz
+        points[i, X], points[i, Y], points[i, Z] = cos * x - sin * y, sin * x + cos * y, z
+        points[i, WEIGHT] /= 1 + ((x * x + y * y + z * z) / gate_m**2) ** 3
 
 
 @kernel
-def _vary(points: Sketch, dice: NDArray[np.float64], mirror: int, k: float, thin: float) -> Sketch:
-    np.random.seed(int(abs(dice[0]) * 2**31))  # noqa: NPY002
-    out = np.empty_like(points)
-    pace, size = np.exp(0.3 * k * dice[1]), np.exp(0.25 * k * dice[2])
-    turn, tilt, roll = 0.35 * k * dice[3], 0.25 * k * dice[4], 0.25 * k * dice[5]
-    ca, sa, ct, st, cr, sr = (
-        np.cos(turn),
-        np.sin(turn),
-        np.cos(tilt),
-        np.sin(tilt),
-        np.cos(roll),
-        np.sin(roll),
-    )
-    share = np.exp(-3.0 * thin * max(dice[6], 0.0))
-    share = max(share, 15 / (len(points) + 1))
-    bias = 4 * max(dice[7], 0.0)
-    speed = size / pace**0.5 * np.exp(0.15 * k * dice[8])
-    blur = 0.36 * max(dice[9], 0.0)
-    noise = 0.15 * k * max(dice[10], 0.0)
-    flat = dice[11] > 0.85
-    bend = 0.25 * k * dice[12]
-    end_s = points[-1, TIME] + 0.01 if len(points) else 1.0
-    n = 0
-    for p in points:
-        if share < 1 and np.random.random() > share * p[WEIGHT] ** bias:
-            continue
-        x, y, z = p[X], p[Y], p[Z]
-        t, v = p[TIME], p[SPEED]
-        if mirror & 1:
-            t, v = end_s - t, -v
-        if mirror & 2:
-            y, v = -y, -v
-        if mirror & 4:
-            z = -z
-        if mirror & 8:
-            x = -x
-        if mirror & 16:
-            x, z = z, x
-        x, y = ca * x - sa * y, sa * x + ca * y
-        y, z = ct * y - st * z, st * y + ct * z
-        x, z = cr * x - sr * z, sr * x + cr * z
-        q = out[n]
-        q[TIME] = pace * (t + bend * 2 * t * (1 - t / end_s))
-        q[X] = size * x + 0.05 * k * dice[13] + noise * (np.random.random() - 0.5)
-        q[Y] = size * y + 0.05 * k * dice[14]
-        q[Z] = (
-            0.0 if flat else size * z + 0.07 * k * dice[15] + 2 * noise * (np.random.random() - 0.5)
+def _plot(points: Sketch, maps: Maps, window_s: float, reach_m: float, speed_mps: float) -> None:
+    bins, steps, _ = maps.shape
+    total, mean_s, square_s2 = 1e-9, 0.0, 0.0
+    for i in range(len(points)):
+        pull, time_s = _pull(points[i, WEIGHT], points[i, SPEED]), float(points[i, TIME])
+        total, mean_s, square_s2 = (
+            total + pull,
+            mean_s + pull * time_s,
+            square_s2 + pull * time_s**2,
         )
-        q[SPEED] = speed * (v + blur * (np.random.random() - 0.5))
-        q[WEIGHT] = p[WEIGHT]
-        n += 1
-    return out[:n]
-
-
-@kernel
-def _plot(
-    points: Sketch, maps: Maps, window_s: float, reach_m: float, speed_mps: float, frame_norm: float
-) -> None:
-    bins, steps, channels = maps.shape
-    total = mean_s = square_s2 = 1e-9
-    for p in points:
-        total += p[WEIGHT]
-        mean_s += p[WEIGHT] * p[TIME]
-        square_s2 += p[WEIGHT] * p[TIME] ** 2
     mean_s /= total
-    spread_s = np.sqrt(max(square_s2 / total - mean_s**2, 0.0))
-    steps_per_s = steps / max(window_s, 3.5 * spread_s)
-    sums = np.zeros((steps + 1, bins + 1, channels), np.float32)
+    steps_per_s = steps / max(window_s, 3.5 * np.sqrt(max(square_s2 / total - mean_s**2, 0.0)))
+    sums = np.zeros((bins + 1, steps + 1, CHANNELS), np.float32)
     mass = np.zeros(steps + 1, np.float32)
-    for p in points:
-        column = (p[TIME] - mean_s) * steps_per_s + (steps - 1) / 2
+    shares = np.ones(3, np.float32)
+    for i in range(len(points)):
+        column = (points[i, TIME] - mean_s) * steps_per_s + (steps - 1) / 2
         if not 0 <= column <= steps - 1:
             continue
         step = int(column)
-        late = np.float32(column - step)
-        early = 1 - late
-        weight = p[WEIGHT]
-        mass[step] += weight * early
-        mass[step + 1] += weight * late
-        fast = min(abs(p[SPEED]) / speed_mps * 1.5, 2.0)
+        late = points[i, WEIGHT] * (column - step)
+        early = points[i, WEIGHT] - late
+        mass[step] += early
+        mass[step + 1] += late
+        fast = min(max(1.5 * points[i, SPEED] / speed_mps, -2.0), 2.0)
+        shares[1], shares[2] = max(-fast, 0.0), max(fast, 0.0)
         for axis in range(4):
-            value = p[X + axis] / (speed_mps if axis == 3 else reach_m)
-            row = (value / np.sqrt(1 + value * value) + 1) * 0.5 * (bins - 1)
+            value = points[i, X + axis] / reach_m
+            if X + axis == SPEED:
+                value *= reach_m / speed_mps
+                shares[1] = min(max(0.5 + 2 * points[i, X] / reach_m, 0.0), 1.0)
+                shares[2] = min(max(0.5 + 2 * points[i, Z] / reach_m, 0.0), 1.0)
+            row = (value / np.sqrt(1 + value * value) + 1) / 2 * (bins - 1)
+            if not 0 <= row < bins:  # not a number
+                continue
             low = int(row)
-            up = np.float32(row - low)
-            for part in range(2 if axis < 3 else 3):
-                if part == 0:
-                    channel, w = 3 * axis, weight
-                elif axis < 3:
-                    channel, w = 3 * axis + (1 if p[SPEED] < 0 else 2), weight * fast
-                else:
-                    side = p[X if part == 1 else Z] / reach_m * 2
-                    channel, w = 9 + part, weight * min(max(0.5 + side, 0.0), 1.0)
-                sums[step, low, channel] += w * early * (1 - up)
-                sums[step, low + 1, channel] += w * early * up
-                sums[step + 1, low, channel] += w * late * (1 - up)
-                sums[step + 1, low + 1, channel] += w * late * up
-    typical = (mass * mass).sum() / total + 1e-9
+            for part in range(3):
+                channel, above = 3 * axis + part, shares[part] * (row - low)
+                below = shares[part] - above
+                sums[low, step, channel] += below * early
+                sums[low, step + 1, channel] += below * late
+                sums[low + 1, step, channel] += above * early
+                sums[low + 1, step + 1, channel] += above * late
+    # Each column is scaled half by its own mass and half by the take's typical one.
+    total, squares = 1e-9, 1e-18
     for step in range(steps):
-        gain = np.float32(
-            255**2 * bins / 16 / ((1 - frame_norm) * typical + frame_norm * mass[step])
-        )
-        for row in range(bins):
-            for channel in range(channels):
-                maps[row, step, channel] = min(np.sqrt(sums[step, row, channel] * gain) + 0.5, 255)
+        total, squares = total + mass[step], squares + mass[step] ** 2
+    for step in range(steps):
+        gain = np.float32(255**2 * 2 / (squares / total + mass[step]))
+        for low in range(bins):
+            for channel in range(CHANNELS):
+                maps[low, step, channel] = min(np.sqrt(sums[low, step, channel] * gain) + 0.5, 255)

@@ -7,7 +7,15 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_cl.radar.encoder import Dice, Encoder, Maps, Sketch, require_shape
+from edge_cl.radar.encoder import (
+    WRONG_SCALE,
+    Dice,
+    Encoder,
+    Maps,
+    Sketch,
+    require_shape,
+    wrong_scale,
+)
 from edge_cl.radar.take import Signal, Take
 from edge_cl.radar.warp import resampler, warp
 
@@ -26,7 +34,6 @@ class RangeDopplerEncoder(Encoder):
     """
 
     signal: ClassVar[Signal] = "range-doppler"
-    mirrors: ClassVar[int] = 4
 
     frame_shape: tuple[int, int, int]
     """Receivers, range bins and Doppler bins of the sensor."""
@@ -60,10 +67,19 @@ class RangeDopplerEncoder(Encoder):
     def shape(self) -> tuple[int, int, int]:
         return self.bins, self.steps, 2 * (min(self.frame_shape[0], MAX_RECEIVERS) + 2)
 
+    @property
+    def mirrors(self) -> int:
+        return 4
+
     def _sketch(self, take: Take) -> Sketch:
         """(2, bins, steps, channels / 2): the maps, in floats from 0 to about 1."""
         require_shape(take, self.frame_shape)
         cube = take.values[:, :, slice(*self.ranges)].astype(np.float32)
+        is_float = take.values.dtype.kind == "f"
+        peak, usual = float(cube.max()), self.floor + self.full_scale
+        # A quiet take is faint too, so only floats within 0 to 1 count as too low.
+        if peak > WRONG_SCALE * usual or (0 < peak <= 1 < usual / WRONG_SCALE and is_float):
+            raise wrong_scale(take, peak, usual)
         cube = np.maximum(cube - np.float32(self.floor), 0)
         cube = np.tensordot(resampler(len(cube), self.steps), cube, 1) / np.float32(self.full_scale)
         if cube.shape[1] > MAX_RECEIVERS:
@@ -80,7 +96,7 @@ class RangeDopplerEncoder(Encoder):
             by_doppler @ resampler(dopplers, self.bins, self._doppler_edges(dopplers)).T,
             by_range @ resampler(ranges, self.bins).T,
         ]
-        return np.ascontiguousarray(np.sqrt(np.stack(maps)).transpose(0, 3, 1, 2))
+        return np.ascontiguousarray(np.cbrt(np.stack(maps)).transpose(0, 3, 1, 2))
 
     def _doppler_edges(self, dopplers: int) -> NDArray[np.float64]:
         """Rows are narrower near zero speed, where small gestures differ."""
@@ -90,10 +106,10 @@ class RangeDopplerEncoder(Encoder):
     def _draw(self, sketch: Sketch, maps: Maps, dice: Dice, mirror: int) -> None:
         """Mirror bit 1 plays the take backwards; bit 2 swaps near and far."""
         backwards, reflected = mirror & 1, mirror >> 1
-        speed, pace, gain, reach = np.exp(dice[:4] * (0.2, 0.3, 0.3, 0.2))
-        time = [0, (-1) ** backwards * pace, 0.15 * self.steps * dice[4]]
+        speed, pace, gain, reach = np.exp(dice[:4] * (0.12, 0.2, 0.15, 0.12))
+        time = [0, (-1) ** backwards * pace, 0.1 * self.steps * dice[4]]
         doppler = [(-1) ** (backwards ^ reflected) * speed, 0, 0]
-        distance = [(-1) ** reflected * reach, 0, 0.12 * self.bins * dice[5]]
+        distance = [(-1) ** reflected * reach, 0, 0.07 * self.bins * dice[5]]
         half = sketch.shape[3]
         warp(sketch[0], maps[:, :, :half], np.array([doppler, time]), gain)
         warp(sketch[1], maps[:, :, half:], np.array([distance, time]), gain)

@@ -3,7 +3,8 @@
     score = fast + α · slow
 
 Fast is `lda`. Slow is the network, trained by the rule in `plasticity` on class-balanced
-minibatches of the lesson's takes and stored ones.
+minibatches of the lesson's takes and stored ones. Without stored takes of every class it would
+only forget, so it then rests.
 
 Pellegrini et al., Latent replay for real-time continual learning, 2020.
 """
@@ -16,21 +17,32 @@ import numpy as np
 
 from edge_cl.nn.blueprint import Blueprint
 from edge_cl.nn.kernels import Floats
+from edge_cl.nn.losses import CrossEntropy
 from edge_cl.nn.network import Network
 from edge_cl.nn.training import Batch
 from edge_cl.strategies.base import Labels, Latents, Lesson, State, Strategy
 from edge_cl.strategies.lda import Lda
 from edge_cl.strategies.plasticity import PLASTICITY_DEFAULTS, Plasticity
-from edge_cl.strategies.sampling import balanced_draws, labelled
+from edge_cl.strategies.sampling import balanced_draws
 
 
 class Ar1Replay(Lda):
     name = "ar1-replay"
-    defaults: ClassVar[dict[str, float]] = (
-        Lda.defaults
-        | PLASTICITY_DEFAULTS
-        | {"alpha": 0.3, "batch": 32, "epochs": 8, "min_steps": 20}
-    )
+    defaults: ClassVar[dict[str, float]] = {
+        **Lda.defaults,
+        **PLASTICITY_DEFAULTS,
+        "rate": 0.02,
+        "decay_within": 0.05,
+        "decay_between": 0.95,
+        "rate_floor": 0.05,
+        "alpha": 0.5,
+        "batch": 32,
+        "epochs": 16,
+        "min_steps": 8,
+        "max_steps": 3000,
+        "dropout": 0.2,  # the share of each latent that a minibatch leaves out
+        "smoothing": 0.1,  # the share of each label that is spread over its rivals
+    }
 
     def __init__(self, blueprint: Blueprint, **settings: float) -> None:
         super().__init__(blueprint, **settings)
@@ -43,12 +55,12 @@ class Ar1Replay(Lda):
         self._train(lesson, stored)
 
     def _train(self, lesson: Lesson, stored: tuple[Latents, Labels] | None) -> None:
-        settings = self.settings
+        settings, network = self.settings, self.network.grown(len(lesson.class_tasks))
         steps = ceil(settings["epochs"] * len(lesson.labels) / settings["batch"])
-        steps = max(steps, int(settings["min_steps"]), 1)
-        network = self.network.grown(len(lesson.class_tasks))
-        batches = self._batches(lesson, stored, steps)
-        self.plasticity = self.plasticity.train(network, batches, steps, settings)
+        steps = int(max(min(steps, settings["max_steps"]), settings["min_steps"], 1))
+        if self._replays:
+            batches = self._batches(lesson, stored, steps)
+            self.plasticity = self.plasticity.train(network, batches, steps, settings)
         self.network = network
 
     def _batches(
@@ -58,14 +70,27 @@ class Ar1Replay(Lda):
         if lesson.variants is not None:
             pool += [(variant, lesson.labels) for variant in lesson.variants.swapaxes(0, 1)]
         latents, labels = map(np.concatenate, zip(*pool, strict=True))
-        rng = np.random.default_rng(lesson.seed)
-        for rows in balanced_draws(labels, steps, int(self.settings["batch"]), rng):
-            yield labelled(latents[rows], labels[rows], lesson.class_tasks)
+        rng, batch = np.random.default_rng(lesson.seed), int(self.settings["batch"])
+        # Windows onto one random pattern serve as dropout masks, at almost no cost a step.
+        size = batch * latents[0].size
+        kept = rng.integers(256, size=2 * size, dtype=np.uint8) >= 256 * self.settings["dropout"]
+        rivals = lesson.class_tasks[:, None] == lesson.class_tasks
+        smoothing = self.settings["smoothing"]
+        targets = (1 - smoothing) * np.eye(len(rivals)) + smoothing * rivals / rivals.sum(axis=1)
+        targets = targets.astype(np.float32)
+        for rows in balanced_draws(labels, steps, batch, rng):
+            inputs, start = latents[rows], rng.integers(size)
+            inputs *= kept[start : start + size].view(np.uint8).reshape(inputs.shape)
+            yield Batch(inputs, [CrossEntropy(targets[labels[rows]], rivals[labels[rows]])])
+
+    @property
+    def _replays(self) -> bool:
+        return all(map(len, self.memory.takes))
 
     @property
     def slow_weight(self) -> float:
         """α."""
-        return self.settings["alpha"]
+        return self.settings["alpha"] if self._replays else 0.0
 
     def scores(self, latents: Latents) -> Floats:
         return super().scores(latents) + np.float32(self.slow_weight) * self.network.logits(latents)

@@ -21,6 +21,9 @@ CLASS_WEIGHT_TAKES = 50
 """In the covariance, a lesson counts as at most this many takes a class."""
 DOUBT_TAKES = 1.5
 """Noise judged from very few takes is repaid only in part: too much would cost every other class."""
+STYLE_TAKES, MOST_MISSING = 10, 0.35
+"""Takes that vary less than usual likely come from one person, whose style shifts the mean too.
+So the missing variance, up to this share, is repaid as the noise of at least this many takes."""
 PER_CLASS = ("means", "noises", "counts", "tasks")
 
 
@@ -60,7 +63,9 @@ class GaussianHead:
             own = np.flatnonzero(labels == label)
             n, deviations = len(own), features[own]
             mean, noise = _centre_halves(deviations)
-            features[own] = deviations * np.float32(min(1, CLASS_WEIGHT_TAKES / n) / versions) ** 0.5
+            features[own] = (
+                deviations * np.float32(min(1, CLASS_WEIGHT_TAKES / n) / versions) ** 0.5
+            )
             weight += min(n, CLASS_WEIGHT_TAKES)
             share = float(max(n / (n + counts[label]), adaptation * n / (n + 2)))
             means[label] += share * (mean - means[label])
@@ -98,7 +103,10 @@ class GaussianHead:
             centre = means.mean(axis=0)
             solved = self.precisions[task].times(np.concatenate([means - centre, noises]))
             weights[own] = solved[: len(means)]
-            credits = self.noise_credit * _dots(solved[len(means) :], noises)
+            noise, counts = _dots(solved[len(means) :], noises), self.counts[own]
+            spread = self.precisions[task].spread
+            missing = np.clip(spread - noise * (counts + DOUBT_TAKES), 0, MOST_MISSING * spread)
+            credits = self.noise_credit * (noise + missing / np.maximum(counts, STYLE_TAKES))
             biases[own] = (credits - _dots(weights[own], means + centre)) / 2
         return weights, biases
 

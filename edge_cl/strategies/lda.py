@@ -23,10 +23,10 @@ from edge_cl.strategies.memory import ReplayMemory
 class Lda(Strategy):
     name = "lda"
     defaults: ClassVar[dict[str, float]] = {
-        "shrinkage": 0.25,
-        "noise_credit": 1.15,
+        "shrinkage": 0.35,
+        "noise_credit": 1.0,
         "adaptation": 0.6,
-        "sharpness": 0.1,  # turns the head's scores into calibrated logits
+        "sharpness": 0.07,  # turns the head's scores into calibrated logits
         "memory": 800,
     }
 
