@@ -26,7 +26,7 @@ def train(
     ] = None,
     depth: Annotated[int, typer.Option(help="Convolutions that go on learning, 0 to 3.")] = 1,
     hidden: Annotated[
-        int, typer.Option(min=0, max=64, help="Units of a trainable dense layer after them.")
+        int, typer.Option(min=0, max=32, help="Units of a trainable dense layer after them.")
     ] = 0,
     steps: Annotated[
         int | None, typer.Option(min=1, help="Minibatches to train on. Default: by DATA's size.")

@@ -123,7 +123,7 @@ def frozen(
     outputs = network.activations(torch.from_numpy(maps))[:cut]
     # The typical take's peak would clip the liveliest ones; the highest would waste steps.
     steps = [max(float(out.amax((1, 2, 3)).quantile(0.95)), 1e-3) / 255 for out in outputs]
-    weights = {}
+    weights: dict[str, NDArray[np.float32]] = {}
     for index, layer in enumerate(layers[cut:]):
         weights |= {f"{index}/weight": layer.weight, f"{index}/bias": layer.bias}
     specs = tuple(layer.spec for layer in layers[cut:])

@@ -30,7 +30,7 @@ class ImageEncoder(Encoder):
 
     @classmethod
     def fit(cls, takes: Sequence[Take], crop: bool | None = None) -> "ImageEncoder":
-        """By default, crop if nearly every image is square with its brightest pixels in the centre."""
+        """By default, crop if nearly all images are square and brightest in the centre."""
         images = [_levels(take) for take in takes[:: -(-len(takes) // FITTED_TAKES)]]
         if crop is None:
             crop = bool(np.mean([_is_chip(image) for image in images]) > 0.8)

@@ -74,14 +74,15 @@ class RangeDopplerEncoder(Encoder):
     def _sketch(self, take: Take) -> Sketch:
         """(2, bins, steps, channels / 2): the maps, in floats from 0 to about 1."""
         require_shape(take, self.frame_shape)
-        cube = take.values[:, :, slice(*self.ranges)].astype(np.float32)
+        cube: Sketch = take.values[:, :, slice(*self.ranges)].astype(np.float32)
         is_float = take.values.dtype.kind == "f"
         peak, usual = float(cube.max()), self.floor + self.full_scale
         # A quiet take is faint too, so only floats within 0 to 1 count as too low.
         if peak > WRONG_SCALE * usual or (0 < peak <= 1 < usual / WRONG_SCALE and is_float):
             raise wrong_scale(take, peak, usual)
         cube = np.maximum(cube - np.float32(self.floor), 0)
-        cube = np.tensordot(resampler(len(cube), self.steps), cube, 1) / np.float32(self.full_scale)
+        averager = resampler(len(cube), self.steps) / np.float32(self.full_scale)
+        cube = np.tensordot(averager, cube, 1)
         if cube.shape[1] > MAX_RECEIVERS:
             groups = np.array_split(cube, MAX_RECEIVERS, axis=1)
             cube = np.stack([group.mean(axis=1) for group in groups], axis=1)

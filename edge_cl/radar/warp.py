@@ -40,4 +40,4 @@ def resampler(
     centres = np.clip((edges[1:] + edges[:-1]) / 2, 0.5, size - 0.5)[:, None]
     widths = np.maximum(0.75 * np.diff(edges), 1)[:, None]
     weights = np.maximum(1 - np.abs(np.arange(size) + 0.5 - centres) / widths, 0)
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)

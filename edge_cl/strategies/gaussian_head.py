@@ -20,7 +20,7 @@ from edge_cl.strategies.scatter import Precision, Scatter
 CLASS_WEIGHT_TAKES = 50
 """In the covariance, a lesson counts as at most this many takes a class."""
 DOUBT_TAKES = 1.5
-"""Noise judged from very few takes is repaid only in part: too much would cost every other class."""
+"""Noise judged from very few takes is repaid only in part, since too much harms the others."""
 STYLE_TAKES, MOST_MISSING = 10, 0.35
 """Takes that vary less than usual likely come from one person, whose style shifts the mean too.
 So the missing variance, up to this share, is repaid as the noise of at least this many takes."""
@@ -63,9 +63,9 @@ class GaussianHead:
             own = np.flatnonzero(labels == label)
             n, deviations = len(own), features[own]
             mean, noise = _centre_halves(deviations)
-            features[own] = (
-                deviations * np.float32(min(1, CLASS_WEIGHT_TAKES / n) / versions) ** 0.5
-            )
+            deviations *= np.float32(min(1, CLASS_WEIGHT_TAKES / n) / versions) ** 0.5
+            features[own] = deviations
+            del deviations  # in a large lesson, a hundred megabytes
             weight += min(n, CLASS_WEIGHT_TAKES)
             share = float(max(n / (n + counts[label]), adaptation * n / (n + 2)))
             means[label] += share * (mean - means[label])
