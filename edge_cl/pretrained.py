@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from edge_cl.nn.blueprint import Blueprint
-from edge_cl.radar.encoder import Encoder
+from edge_cl.radar.encoder import DICE, Encoder
 from edge_cl.radar.take import Take
 from edge_cl.strategies.base import Latents
+from edge_cl.threads import side_by_side
 from edge_cl.trunk import Trunk
 
 MOST_VARIANTS = 4
@@ -29,14 +31,17 @@ class Pretrained:
 
     def lesson_latents(self, takes: Sequence[Take], seed: int) -> tuple[Latents, Latents]:
         """The takes' latents (N, h, w, c), and those of V seeded variants (N, V, h, w, c)."""
-        rng = np.random.default_rng(seed)
         count = min(max(VARIANTS_A_LESSON // len(takes), 1), MOST_VARIANTS)
         latents = np.empty((len(takes), *self.blueprint.latent_shape), np.uint8)
         variants = np.empty((len(takes), count, *self.blueprint.latent_shape), np.uint8)
-        for start in range(0, len(takes), BATCH_TAKES):
+
+        def fill(start: int) -> None:
             rows = slice(start, start + BATCH_TAKES)
+            rng = np.random.Generator(np.random.PCG64(seed).advance(start * count * DICE))
             sketches = [self.encoder.sketch(take) for take in takes[rows]]
             latents[rows] = self.trunk.latents(self.encoder.draw(sketches))
             for variant in range(count):
                 variants[rows, variant] = self.trunk.latents(self.encoder.draw(sketches, rng))
+
+        side_by_side([partial(fill, start) for start in range(0, len(takes), BATCH_TAKES)])
         return latents, variants

@@ -24,6 +24,7 @@ from edge_cl.strategies.base import Labels, Latents, Lesson, State, Strategy
 from edge_cl.strategies.lda import Lda
 from edge_cl.strategies.plasticity import PLASTICITY_DEFAULTS, Plasticity
 from edge_cl.strategies.sampling import balanced_draws
+from edge_cl.threads import side_by_side
 
 
 class Ar1Replay(Lda):
@@ -51,8 +52,8 @@ class Ar1Replay(Lda):
 
     def learn(self, lesson: Lesson) -> None:
         stored = self.memory.stored
-        super().learn(lesson)
-        self._train(lesson, stored)
+        self._remember(lesson)
+        side_by_side([lambda: self._train(lesson, stored), lambda: self._fit_head(lesson)])
 
     def _train(self, lesson: Lesson, stored: tuple[Latents, Labels] | None) -> None:
         settings, network = self.settings, self.network.grown(len(lesson.class_tasks))

@@ -41,12 +41,21 @@ class Lda(Strategy):
 
     def features(self, latents: Latents) -> Floats:
         """(N, D): what the head reads. With no last layers, the latent as it is."""
-        flat = latents.reshape(len(latents), prod(self.blueprint.latent_shape)).astype(np.float32)
         if not self.blueprint.layers:
-            return flat * np.float32(self.blueprint.latent_scale)
-        return np.concatenate([_unit(flat), _unit(self.frozen.features(latents))], axis=1)
+            return self.frozen.features(latents)
+        width = prod(self.blueprint.latent_shape)
+        features = np.empty((len(latents), width + self.frozen.feature_count), np.float32)
+        features[:, :width] = latents.reshape(len(latents), width)
+        features[:, width:] = self.frozen.features(latents)
+        _to_unit_length(features[:, :width])
+        _to_unit_length(features[:, width:])
+        return features
 
     def learn(self, lesson: Lesson) -> None:
+        self._remember(lesson)
+        self._fit_head(lesson)
+
+    def _fit_head(self, lesson: Lesson) -> None:
         versions = lesson.latents[:, None]
         if lesson.variants is not None:
             versions = np.concatenate([versions, lesson.variants], axis=1)
@@ -54,6 +63,9 @@ class Lda(Strategy):
         features = features.reshape(*versions.shape[:2], -1)
         adaptation = self.settings["adaptation"]
         self.head = self.head.taught(features, lesson.labels, lesson.class_tasks, adaptation)
+        _ = self.head.linear  # solved now, so that it is part of the lesson's time and thread
+
+    def _remember(self, lesson: Lesson) -> None:
         rng = np.random.default_rng(lesson.seed)
         self.memory = self.memory.added(lesson.latents, lesson.labels, rng)
 
@@ -82,7 +94,6 @@ class Lda(Strategy):
             super().take_over(previous, class_tasks, seed)
 
 
-def _unit(rows: Floats) -> Floats:
+def _to_unit_length(rows: Floats) -> None:
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
     rows /= np.maximum(lengths, np.float32(1e-6))[:, None]
-    return rows

@@ -92,7 +92,7 @@ class Precision:
         gram, trace = scatter.gram() / weight, max(scatter.trace / weight, 1e-6)
         dropped = max(trace - float(np.trace(gram)), 0) / width  # shared by all directions
         self._floor = shrinkage * trace / width + (1 - shrinkage) * dropped
-        inverse = np.linalg.inv(gram + self._floor / (1 - shrinkage) * np.eye(len(gram)))
+        inverse = _inverse(gram, self._floor / (1 - shrinkage), len(scatter.leading))
         self._inner = (inverse / weight).astype(np.float32)
         explained = float(np.sum(inverse * gram))
         self.spread = explained / (1 - shrinkage) + dropped * (width - explained) / self._floor
@@ -100,9 +100,19 @@ class Precision:
 
     def times(self, vectors: Floats) -> Floats:
         """(N, D): S⁻¹ times each row."""
-        explained = ((vectors @ self._rows.T) @ self._inner) @ self._rows
+        explained = ((self._rows @ vectors.T).T @ self._inner) @ self._rows
         solved: Floats = (vectors - explained) / np.float32(self._floor)
         return solved
+
+
+def _inverse(gram: NDArray[np.float64], ridge: float, known: int) -> NDArray[np.float64]:
+    """(gram + ridge · I)⁻¹ by blocks, as the first `known` rows and columns are diagonal."""
+    diagonal, below = gram.diagonal()[:known] + ridge, gram[known:, :known]
+    border = np.hstack([-below / diagonal, np.eye(len(below))])
+    schur = gram[known:, known:] + ridge * np.eye(len(below)) + border[:, :known] @ below.T
+    inverse: NDArray[np.float64] = border.T @ (np.linalg.inv(schur) @ border)
+    inverse[np.diag_indices(known)] += 1 / diagonal
+    return inverse
 
 
 def _leading_rows(rows: Floats) -> Floats:

@@ -1,9 +1,11 @@
 import threading
 
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from edge_cl import threads
+from edge_cl.starters import starter
 
 
 def blas_threads():
@@ -33,3 +35,12 @@ def test_jobs_keep_their_order_and_their_errors(monkeypatch, count):
 def test_one_thread_can_be_asked_for(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert threads.side_by_side([threading.get_ident] * 3) == [threading.get_ident()] * 3
+
+
+def test_a_lesson_is_the_same_on_any_number_of_threads(monkeypatch, simulated):
+    data, states = simulated(["wave", "push"], count=40), []
+    for count in (1, 3):
+        monkeypatch.setattr(threads, "thread_count", lambda count=count: count)
+        model = starter("ti-points", empty=True).switched(epochs=1)
+        states.append(model.taught(data.takes, data.labels)[0].state)
+    np.testing.assert_equal(*states)
