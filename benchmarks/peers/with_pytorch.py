@@ -64,8 +64,11 @@ class Trainer:
     def fit(self, pool: Tensor, labels: np.ndarray, draws: np.ndarray, rates: list[float]) -> None:
         batches = zip(torch.from_numpy(draws), torch.from_numpy(labels[draws]), rates, strict=True)
         for rows, targets, rate in batches:
-            loss = functional.cross_entropy(self.logits(pool.index_select(0, rows)), targets)
+            loss = self.loss(pool.index_select(0, rows), targets)
             self.update(torch.autograd.grad(loss, self.weights), rate)
+
+    def loss(self, x: Tensor, targets: Tensor) -> Tensor:
+        return functional.cross_entropy(self.logits(x), targets)
 
     @torch.no_grad()
     def update(self, gradients: list[Tensor], rate: float) -> None:
@@ -89,11 +92,22 @@ class Trainer:
         return tuple(list(map(laid_out, t, self.net.arrays)) for t in (self.weights, self.paths))
 
 
-def retrained(net: Net, memories: list[tuple], steps: int, rate: float, seed: int) -> Net:
+class Regularised(Trainer):
+    """With the input dropout and label smoothing of edge-cl's slow system."""
+
+    def loss(self, x: Tensor, targets: Tensor) -> Tensor:
+        logits = self.logits(x * (torch.rand_like(x) >= 0.2))
+        return functional.cross_entropy(logits, targets, label_smoothing=0.1)
+
+
+def retrained(
+    net: Net, memories: list[tuple], regularised: bool, steps: int, rate: float, seed: int
+) -> Net:
     """The network after a lesson on each memory of inputs and sorted labels."""
-    rng = np.random.default_rng(seed)
+    rng, kind = np.random.default_rng(seed), Regularised if regularised else Trainer
+    torch.manual_seed(seed)
     for inputs, labels in memories:
-        trainer = Trainer(net := net.grown(labels[-1] + 1), FORMS[0], None)
+        trainer = kind(net := net.grown(labels[-1] + 1), FORMS[0], None)
         trainer.fit(
             trainer.prepared(inputs), labels, balanced(labels, steps, rng), falling(rate, steps)
         )
