@@ -79,6 +79,8 @@ def draw(reports: dict[str, Profile], path: Path) -> None:
                     label=f"{name} (energy {report.energy_basis})" if is_latency else None,
                 )
             axes.set(xscale="log", xlabel="ms: p50, with a line to p99" if is_latency else title)
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.xaxis.set_minor_formatter("")
             axes.grid(axis="x", alpha=0.3)
         panels[0].set_yticks([row + 0.4 - height / 2 for row in range(len(stages))], stages)
         panels[0].invert_yaxis()
