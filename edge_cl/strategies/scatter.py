@@ -121,17 +121,20 @@ def _leading_rows(rows: Floats) -> Floats:
         # Subspace iteration (Halko et al., 2011) keeps the time linear in the rows.
         probe = np.random.default_rng(0).standard_normal((2 * RANK, len(rows)), np.float32)
         for _ in range(2):
-            basis = _eigenrows(probe @ rows, 2 * RANK)
-            basis /= np.linalg.norm(basis, axis=1, keepdims=True) + np.float32(1e-20)
-            probe = basis @ rows.T
-        probe = _eigenrows(probe, 2 * RANK)
-        rows = probe / (np.linalg.norm(probe, axis=1, keepdims=True) + np.float32(1e-20)) @ rows
+            probe = _orthonormal(_orthonormal(probe @ rows) @ rows.T)
+        rows = probe @ rows
     return _eigenrows(rows, RANK)
+
+
+def _orthonormal(rows: Floats) -> Floats:
+    basis = _eigenrows(rows, len(rows))
+    basis /= np.linalg.norm(basis, axis=1, keepdims=True)
+    return basis
 
 
 def _eigenrows(rows: Floats, most: int) -> Floats:
     values, vectors = np.linalg.eigh(rows @ rows.T)
-    significant = vectors[:, values > 1e-5 * values[-1]]  # the rest is rounding
+    significant = vectors[:, values > 1e-5 * values.max(initial=0)]  # the rest is rounding
     leading: Floats = np.ascontiguousarray(significant.T[::-1][:most]) @ rows
     return leading
 

@@ -1,0 +1,122 @@
+"""The default learner's two systems, against plain references."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from edge_cl.strategies import Lesson, named, scatter
+from edge_cl.strategies.gaussian_head import GaussianHead
+
+ONE_TASK = np.zeros(3, np.int64)
+
+
+def gaussians(counts, width, seed=0, gap=1.0):
+    """Features (N, 1, width) and labels. Most of the variance lies in ten directions."""
+    world, rng = np.random.default_rng(99), np.random.default_rng(seed)
+    means, mixing = gap * world.normal(size=(3, width)), world.normal(size=(10, width))
+    labels = np.repeat(np.arange(len(counts)), counts)
+    noise = rng.normal(size=(len(labels), 10)) @ mixing + rng.normal(size=(len(labels), width))
+    return (means[labels] + noise).astype(np.float32)[:, None], labels
+
+
+def taught(features, labels, noise_credit=0.0):
+    """One class a lesson."""
+    head = GaussianHead.empty(features.shape[2], 0.3, noise_credit)
+    for label in np.unique(labels):
+        own = labels == label
+        head = head.taught(features[own], labels[own], ONE_TASK[: label + 1], 0.6)
+    return head
+
+
+@pytest.mark.parametrize("count", [20, 50], ids=["as they came", "folded"])
+def test_the_head_equals_lda_with_the_whole_matrix(count):
+    features, labels = gaussians([count] * 3, 60)
+    flat, halves = features[:, 0].astype(float), 2 * labels + np.arange(len(labels)) % 2
+    deviations = flat - np.array([flat[halves == half].mean(0) for half in halves])
+    pooled = deviations.T @ deviations / len(flat)
+    inverse = np.linalg.inv(0.7 * pooled + 0.3 * np.trace(pooled) / 60 * np.eye(60))
+    probes = gaussians([5] * 3, 60, seed=1)[0][:, 0]
+    offsets = probes[:, None] - np.array([flat[labels == k].mean(0) for k in range(3)])
+    expected = -0.5 * np.einsum("nkd,de,nke->nk", offsets, inverse, offsets)
+    scores = taught(features, labels).scores(probes)
+    np.testing.assert_allclose(scores - scores[:, :1], expected - expected[:, :1], atol=0.02)
+
+
+def test_a_large_scatter_keeps_its_trace_and_leading_directions():
+    rows = gaussians([700], 300)[0][:, 0]
+    kept = scatter.Scatter.empty(300).added(rows, 700)
+    assert len(kept.rows) == scatter.RANK
+    assert kept.trace == pytest.approx(np.square(rows).sum(), rel=1e-4)
+    leading = [np.linalg.svd(matrix, compute_uv=False)[:50] for matrix in (kept.rows, rows)]
+    np.testing.assert_allclose(*leading, rtol=0.01)
+
+
+def test_the_noise_credit_lets_few_takes_compete_with_many():
+    lesson = gaussians([200, 200, 8], 400, gap=0.25)
+    probes, truth = gaussians([200] * 3, 400, seed=1, gap=0.25)
+    plain, repaid = (taught(*lesson, m).scores(probes[:, 0]).argmax(1) == truth for m in (0, 1))
+    assert repaid[truth == 2].mean() > plain[truth == 2].mean() + 0.3
+    assert repaid[truth < 2].mean() > 0.85
+
+
+def test_three_new_takes_move_a_mean_of_hundreds():
+    head = taught(*gaussians([300] * 3, 60))
+    shifted = np.tile(head.means[1] + 10, (3, 1, 1))
+    moved = head.taught(shifted, np.ones(3, np.int64), ONE_TASK, 0.6).means - head.means
+    np.testing.assert_allclose(moved, np.outer([0, 10 * 0.6 * 3 / 5, 0], np.ones(60)), atol=1e-4)
+
+
+def test_a_second_task_leaves_the_first_one_s_scores_alone():
+    head = taught(*gaussians([20] * 3, 60))
+    features, labels = gaussians([20, 20], 60, seed=2)
+    probes = features[:, 0].copy()
+    both = head.taught(features, labels + 3, np.array([0, 0, 0, 1, 1]), 0.6)
+    np.testing.assert_allclose(both.scores(probes)[:, :3], head.scores(probes), atol=1e-3)
+
+
+def test_the_slow_system_learns_what_class_means_cannot(world):
+    """Each class is a pattern or its negative, so both have the same mean."""
+
+    def takes(seed):
+        latents, labels = world.takes([0, 1], 200, seed)
+        latents[::2] = 180 - np.minimum(latents[::2], 180)
+        return latents, labels
+
+    lesson, (probes, truth) = Lesson(*takes(0), np.zeros(2, np.int64), 0), takes(1)
+    fast, both = (world.taught(name, [lesson]).scores(probes) for name in ("lda", "ar1-replay"))
+    assert np.mean(fast.argmax(1) == truth) < 0.85
+    assert np.mean(both.argmax(1) == truth) > 0.97
+
+
+@pytest.mark.parametrize("switch", ["si", "decay"])
+def test_importances_and_decay_each_hold_the_layers_back(world, switch):
+    base = world.taught("ar1-replay", [world.lesson([0, 1], [0, 0])])
+    lesson, moves = replace(world.lesson([2], [0, 0, 0]), seed=1), []
+    for on in (1, 0):
+        strategy = named("ar1-replay")(world.blueprint, **{switch: on})
+        strategy.restore(base.state())
+        strategy.learn(lesson)
+        shared = slice(base.network.shared)
+        moved = strategy.network.parameters[shared] - base.network.parameters[shared]
+        moves.append(np.sum(base.plasticity.importance * moved**2))
+    assert moves[0] < 0.8 * moves[1]
+
+
+def test_with_no_stored_takes_the_default_answers_as_lda(world):
+    lessons = [world.lesson([0, 1], [0, 0]), world.lesson([2], [0, 0, 0])]
+    probes = world.takes([0, 1, 2], 5, 7)[0]
+    default = world.taught("ar1-replay", lessons, memory=0)
+    assert default.stored_takes() is None
+    np.testing.assert_array_equal(
+        default.scores(probes), world.taught("lda", lessons).scores(probes)
+    )
+
+
+def test_a_large_lesson_of_identical_takes_gives_finite_scores():
+    labels = np.repeat(np.arange(2), 600)
+    features = np.eye(2, 30, dtype=np.float32)[labels, None]
+    assert taught(features, labels).scores(np.eye(2, 30, dtype=np.float32)).argmax(1).tolist() == [
+        0,
+        1,
+    ]
