@@ -1,3 +1,4 @@
+# mypy: allow-untyped-calls
 """numba's compiler, with a cache that suits a device in the field."""
 
 from collections.abc import Callable
@@ -6,7 +7,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 from firmware_bridge.errors import caution
 

@@ -191,5 +191,6 @@ def energies(
     with Watch(meter) as watch:
         quiet = idle(watch.span_s)
         runs = [repeated(work, watch.span_s) for work in works]
-    trace = watch.trace
-    return [trace and trace.energy(span, fmean(runs_s) / parts, quiet) for span, runs_s, _ in runs]
+    if not (trace := watch.trace):
+        return [None] * len(works)
+    return [trace.energy(span, fmean(runs_s) / parts, quiet) for span, runs_s, _ in runs]
