@@ -26,6 +26,8 @@ from firmware_bridge.simulator import GESTURES, Radar, Simulation, perform
 
 TAKES_A_PERSON_AND_CLASS = 7
 GENERATIONS, POPULATION = 12, 24
+FIXED = ("background", "faintness")
+"""These guard against what the streams here hardly show: a taught nuisance, stray points."""
 WRONG_PRICE, UNTAUGHT_PRICE = 0.4, 0.3
 FALSE_EVENT_PRICE = 0.055
 """In hit rate, for one a minute."""
@@ -115,7 +117,7 @@ def real_trials(starter: Model) -> list[Trial]:
     five = emptied(starter).taught(half.takes, half.labels, force=True)[0]
     return [
         Trial("as recorded", 1, full, quiet),
-        Trial("overlaid", 0.6, full, data.overlaid([quiet], life)[0]),
+        Trial("overlaid", 1, full, data.overlaid([quiet], life)[0]),
         Trial("hurried", 0.6, full, data.hurried(quiet)),
         Trial("everyday", 1, full, life),
         Trial("five taught", 1, five, quiet),
@@ -148,7 +150,7 @@ def searched(trials: list[Trial]) -> np.ndarray:
     plausible = np.concatenate([t.cues[t.cues @ weights > -3] for t in trials])
     steps = np.diag(1 / np.append(1, plausible.std(axis=0)[1:]))
     steps[1:, 0] = -plausible.mean(axis=0)[1:] * steps.diagonal()[1:]
-    spread = np.full(len(weights), 0.3)
+    spread = np.array([0 if name in FIXED else 0.25 for name in WEIGHTS])
     for _ in range(GENERATIONS):
         moves = spread * rng.standard_normal((POPULATION, len(weights)))
         merits = [sum(t.merit(weights + move @ steps) for t in trials) for move in moves]

@@ -13,7 +13,6 @@ from edge_cl.live.relay import borrow
 from edge_cl.radar.movement import measured
 from edge_cl.radar.scene import check_fit
 from edge_cl.radar.take import Take
-from edge_cl.readers.arrays import signal_of
 from firmware_bridge import open_source
 from firmware_bridge.errors import UserError
 from firmware_bridge.frames import Sensor
@@ -59,8 +58,7 @@ def teach_live(
         except KeyboardInterrupt:
             output.note("Stopped; nothing was changed.")
             raise
-    frames = [frame for stretch in catcher.caught.values() for frame in stretch.frames]
-    caught = catcher.takes(signal or signal_of(frames))
+    caught = catcher.takes(signal)
     if takes is not None and len(caught) < takes:
         if 2 * len(caught) < takes:
             raise UserError(f"{spec} holds {len(caught)} takes, not {takes}; record more.")

@@ -184,13 +184,15 @@ def _box(text: str) -> tuple[float, ...] | None:
         return ()  # which the scene refuses, with an example
 
 
-def evaluate_stream(model: Path, data: Path, threshold: float | None, as_json: bool) -> None:
+def evaluate_stream(
+    model: Path, data: Path, threshold: float | None, as_json: bool, cfg: str | Path | None = None
+) -> None:
     """All of `eval --stream`."""
     from edge_cl.learner import Learner
     from edge_cl.live.acceptance import Tally, evaluate_streams
 
     with output.progress(f"Playing {data}") as advance:
-        tallies = evaluate_streams(Learner.open(model).model, data, threshold, advance)
+        tallies = evaluate_streams(Learner.open(model).model, data, threshold, cfg, advance)
     total = sum(tallies.values(), Tally()).record()
     per_class = {label: tally.record() for label, tally in tallies.items()}
     counts = ("performed", "hits", "duplicates", "wrong", "missed", "false_events")

@@ -121,6 +121,7 @@ def evaluate_streams(
     model: Model,
     folder: str | Path,
     threshold: float | None = None,
+    cfg: str | Path | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> dict[str, Tally]:
     """A tally for each subfolder, whose recordings repeat its class with pauses between.
@@ -134,16 +135,18 @@ def evaluate_streams(
     files = [(label, path) for label, paths in list_classes(folder).items() for path in paths]
     tallies: dict[str, Tally] = {}
     for done, (label, path) in enumerate(files, 1):
-        tallies[label] = tallies.get(label, Tally()) + _played(judge, threshold, label, path)
+        file = DataFile(path, signal_needed(model), cfg)
+        tallies[label] = tallies.get(label, Tally()) + _played(judge, threshold, label, file)
         if progress:
             progress(done, len(files))
     return tallies
 
 
-def _played(judge: Judge, threshold: float | None, label: str, path: Path) -> Tally:
+def _played(judge: Judge, threshold: float | None, label: str, file: DataFile) -> Tally:
     model, spotter = judge.model, Spotter(judge, threshold)
     kinds = {name: model.classes[number].kind for name, number in judge.reportable.items()}
-    file, events, seconds = DataFile(path, signal_needed(model)), [], 0.0
+    events: list[Event] = []
+    seconds = 0.0
 
     def heard(frames: Iterable[Frame]) -> Iterator[Frame]:
         nonlocal seconds
@@ -159,7 +162,7 @@ def _played(judge: Judge, threshold: float | None, label: str, path: Path) -> Ta
         ]
     check_fit(model.sensor, file.sensor)
     events = [event for event in events + spotter.flush() if event.reported and event.label]
-    marked = _marked(path.with_name(path.name + TRUTH_SUFFIX))
+    marked = _marked(file.path.with_name(file.path.name + TRUTH_SUFFIX))
     truths = {"event": without_twitches(bursts), "state": [Truth(label, 0, seconds)]}
     truth = [t for t in marked or truths.get(kinds.get(label, ""), []) if t.label in kinds]
     # Someone who stands still between gestures is in a state, and rightly reported as such.

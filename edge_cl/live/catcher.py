@@ -7,6 +7,7 @@ from typing import Any, Literal
 from edge_cl.classes import BACKGROUND, Kind, clean_name
 from edge_cl.radar.segment import STATE_WINDOW_S, Segmenter, Stretch, Windower, without_twitches
 from edge_cl.radar.take import Signal, Take
+from edge_cl.readers.arrays import signal_of
 from firmware_bridge.errors import UserError
 from firmware_bridge.frames import Frame
 
@@ -92,13 +93,20 @@ class Catcher:
                 raise UserError(f"There is no take {number}; it was dropped already.")
             self.caught = {n: take for n, take in self.caught.items() if n != number}
 
-    def takes(self, signal: Signal) -> list[Take]:
+    def takes(self, signal: Signal | None) -> list[Take]:
+        """With no `signal`, the frames decide."""
         if not self.caught:
             raise UserError(
                 f"No take of {self.label!r} was caught; "
-                + ("record for longer." if self.by_clock else "pause a second after each one.")
+                + (
+                    "record for longer."
+                    if self.by_clock
+                    else "pause after each, or use --kind state."
+                )
             )
-        return [stretch.take(signal) for stretch in self.caught.values()]
+        caught = self.caught.values()
+        signal = signal or signal_of([frame for stretch in caught for frame in stretch.frames])
+        return [stretch.take(signal) for stretch in caught]
 
     def record(self) -> dict[str, Any]:
         """The JSON form. `elapsed_s` is negative during the countdown."""

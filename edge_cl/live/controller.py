@@ -201,7 +201,7 @@ class Controller:
         with self._lesson_lock:
             if not (lesson := self.lesson):
                 raise UserError("No lesson is under way; start one first.")
-            takes = lesson.takes(self.signal)
+            takes = lesson.takes(signal_needed(self.model))
             data = Dataset(takes, [lesson.label] * len(takes), self.source.sensor)
             report = self.learner.learn(data, kind=lesson.kind, force=force)
             self.lesson = None

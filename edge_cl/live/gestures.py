@@ -13,16 +13,16 @@ from edge_cl.live.proposals import LATER_S, SLACK_S
 from edge_cl.live.scanner import Candidate
 
 WEIGHTS = {
-    "constant": 9.71,
-    "strangeness": -8.23,
-    "margin": 0.38,
-    "background": 0.31,
-    "faintness": -0.9,
-    "lane": -1.62,
-    "earlier": -0.8,
-    "before": -1.5,
-    "after": -3.6,
-    "later": -3.57,
+    "constant": 7.8,
+    "strangeness": -6.15,
+    "margin": 0.34,
+    "background": 0.2,
+    "faintness": -0.7,
+    "lane": -1.8,
+    "earlier": -2.2,
+    "before": -1.2,
+    "after": -3.0,
+    "later": -1.4,
 }
 """The confidence's logit is the sum of these times `cues`. See `benchmarks.fit_confidence`."""
 BUSY_WAIT_S = 1.2

@@ -24,8 +24,8 @@ SETTLING_FRAMES = 30
 NOISE_MEANS = 4.0
 """A cell that changes by less than this many times the mean change is noise."""
 CLUTTER_RATE = 0.02
-SMALLEST = {"points": 0.05, "gates": 25.0}
-"""The least level that counts as movement: one slow point, or 5 of 100 in one gate."""
+SMALLEST = {"points": 0.05, "gates": 225.0}
+"""The least level that counts as movement: one slow point, or 15 of 100 in one gate."""
 
 
 class MovementMeter:
@@ -55,10 +55,11 @@ class MovementMeter:
     def _ceiling(self) -> float:
         """The most that clutter reaches, judged from the quietest quarter of the recent frames."""
         count = len(self._ranked)
+        low, high = self._ranked[count // 20], self._ranked[(count + 2) // 4]
+        if self.signal != "points":  # a map always holds noise, which has a long tail
+            return 3 * high if count > 1 else np.inf
         if count < SETTLING_FRAMES:  # too few to tell a first gesture from clutter
-            # Still points weigh nothing, but a map's noise always does.
-            return 0.0 if self.signal == "points" else 3 * self._ranked[min(count - 1, 1)]
-        low, high = self._ranked[count // 20], self._ranked[count // 4]
+            return 0.0
         # Five deviations of Gaussian clutter, unless the quarter is mostly real movement.
         return low + min(5 * (high - low), 2 * low)
 

@@ -22,6 +22,8 @@ SHORTEST_S = 0.15
 LONGEST_S = 8.0
 PEAK_SHARE = 0.06
 """A frame with less than this share of the take's peak movement counts as still."""
+LEAST_MOVEMENT = 2.0
+"""About ten slow points. Stray detections in a still room add up to less."""
 CONTRAST = 4.0
 """How many times more must move in a take than between takes."""
 FAINT_SHARE, BRIEF_SHARE = 0.12, 0.25
@@ -104,6 +106,7 @@ class Segmenter:
         usual = sum(self._between) / max(len(self._between), 1)
         if (
             len(burst) >= 3
+            and found.movement >= LEAST_MOVEMENT
             and SHORTEST_S <= found.end_s - found.start_s <= LONGEST_S
             and movement[burst].mean() >= CONTRAST * usual
         ):

@@ -78,6 +78,12 @@ def test_stale_frames_before_a_raw_take_are_dropped(tmp_path):
     assert len(DataFile(tmp_path / "take.dat").take().values) == sum(len(f.points) for f in fresh)
 
 
+@pytest.mark.parametrize("signal", ["points", "range-doppler"])
+def test_an_idle_room_holds_no_take(scene, signal):
+    frames, _ = scene(tail_s=60, receivers=1)
+    assert not list(find_bursts(frames, signal, Scene()))
+
+
 def test_endless_movement_is_no_take(scene):
     with pytest.raises(UserError, match="No repetition"):
         find_takes(scene(("walking", 30))[0], "points")
