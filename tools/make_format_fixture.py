@@ -33,7 +33,8 @@ def takes_of(gestures: "list[str] | tuple[str, ...]", count: int, first: int = 0
 def tiny_pretrained() -> Pretrained:
     """The usual layers, with 8 channels each."""
     encoder = PointEncoder()
-    maps = encoder.encode(takes_of(GESTURES, 20))
+    sketches = [encoder.sketch(take) for take in takes_of(GESTURES, 20)]
+    maps = encoder.draw(sketches)
     targets = torch.arange(len(GESTURES)).repeat_interleave(20)
     torch.manual_seed(0)
     network = Cnn(encoder.shape, [LayerSpec("conv", 8, pool=p) for p in POOLS], len(GESTURES))
@@ -44,7 +45,8 @@ def tiny_pretrained() -> Pretrained:
         optimiser.step()
         for block in network.blocks:
             block.keep_gain_positive()
-    return Pretrained(encoder, *frozen(network.eval(), maps, depth=1))
+    rng = np.random.default_rng(0)
+    return Pretrained(encoder, *frozen(network.eval(), encoder, sketches, rng, depth=1))
 
 
 def main(folder: Path) -> None:

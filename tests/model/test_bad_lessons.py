@@ -74,10 +74,15 @@ def test_one_take_can_adapt_a_class_but_not_make_one(refusal, model, simulated):
 
 
 def test_a_known_class_under_a_new_name(refusal, model, simulated):
-    takes = simulated(["push"], seed=5).takes
+    takes = simulated(["push"]).takes
     assert "'shove' cannot be told from those of 'push'" in refusal(takes, "shove")
     forced, report = model.taught(takes, "shove", force=True)
     assert "shove" in forced.names and "Forced" in report.lines()[-1]
+
+
+def test_fresh_takes_of_a_known_class_are_often_caught_even_without_a_trunk(model, simulated):
+    lessons = (simulated(["push"], seed=seed).takes for seed in range(1, 12))
+    assert sum(bool(model.taught(takes, "shove", force=True)[1].faults) for takes in lessons) >= 3
 
 
 def test_two_new_classes_of_the_same_takes(refusal, simulated):

@@ -49,9 +49,9 @@ def test_learn_takes_one_class_and_its_options(cli, model_path, data):
     assert (summary["strategy"], summary["strategy_settings"]["memory"]) == ("lda", 0)
 
 
-def test_a_refused_lesson_exits_2_and_can_be_forced(cli, model_path, tmp_path):
-    write_folder(tmp_path / "again", ("push",), people=(0, 1, 2), takes=4, seed=3)
-    lesson = "learn", model_path, tmp_path / "again" / "push", "--label", "shove"
+def test_a_refused_lesson_exits_2_and_can_be_forced(cli, model_path, data):
+    cli("learn", model_path, data / "new")
+    lesson = "learn", model_path, data / "new" / "wave", "--label", "hello"
     assert "--force" in cli(*lesson, "--json").refusal
     assert cli(*lesson, "--force", "--json").json["faults"]
 
