@@ -13,16 +13,16 @@ from edge_cl.live.proposals import LATER_S, SLACK_S
 from edge_cl.live.scanner import Candidate
 
 WEIGHTS = {
-    "constant": 7.8,
-    "strangeness": -6.15,
-    "margin": 0.34,
-    "background": 0.2,
-    "faintness": -0.7,
-    "lane": -1.8,
-    "earlier": -2.2,
-    "before": -1.2,
-    "after": -3.0,
-    "later": -1.4,
+    "constant": 6.7,
+    "strangeness": -5.32,
+    "margin": 0.42,
+    "background": 0.15,
+    "faintness": -0.51,
+    "lane": -1.53,
+    "earlier": -2.86,
+    "before": -1.26,
+    "after": -4.11,
+    "later": -0.21,
 }
 """The confidence's logit is the sum of these times `cues`. See `benchmarks.fit_confidence`."""
 BUSY_WAIT_S = 1.2
