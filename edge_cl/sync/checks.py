@@ -48,7 +48,8 @@ def check_outline(model: Model) -> None:
     require(len(set(model.names)) == len(model.names), "two classes share a name")
     for known in model.classes:
         after_lesson((), {known.name: 0}, known.task, known.kind)
-        require(known.task in model.tasks and type(known.takes) is int, "a class's details")
+        sound = known.task in model.tasks and known.takes >= 0 and known.movement >= 0
+        require(sound and isinstance(known.origin, str), "a class's details")
         require(0 <= known.movement < np.inf, "a class's movement")
     require(len(model.steps) <= MAX_STEPS, "too many steps")
     require(all(re.fullmatch("[0-9a-f]{16}", step.id) for step in model.steps), "a step's id")

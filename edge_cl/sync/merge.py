@@ -88,7 +88,8 @@ def _part_of(lesson: Change, names: dict[str, str]) -> Change:
     arrays = {name: array[rows] for name, array in lesson.arrays.items()}
     arrays["labels"] = np.searchsorted(numbers, arrays["labels"])
     step = replace(lesson.step, names=tuple(names[lesson.step.names[n]] for n in numbers))
-    return Change(step, lesson.details, arrays)
+    movement = {names[n]: m for n, m in lesson.details.get("movement", {}).items() if n in names}
+    return Change(step, lesson.details | {"movement": movement}, arrays)
 
 
 def _with_steps(model: Model, steps: tuple[Step, ...]) -> Model:
