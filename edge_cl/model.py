@@ -20,6 +20,7 @@ from edge_cl.review import Report
 from edge_cl.strategies.base import Latents, State, Strategy
 from edge_cl.take_checks import check_finite
 from edge_cl.teaching import teach
+from edge_cl.threads import one_blas_thread
 from firmware_bridge.errors import UserError
 from firmware_bridge.frames import Sensor
 
@@ -116,12 +117,14 @@ class Model:
         if not self.classes:
             raise UserError("The model knows no classes yet; teach it with `edge-cl learn`.")
 
+    @one_blas_thread
     def maps(self, takes: Sequence[Take]) -> Maps:
         return self.pretrained.encoder.encode([self.scene.apply(take) for take in takes])
 
     def latents(self, takes: Sequence[Take]) -> Latents:
         return self.pretrained.trunk.latents(self.maps(takes))
 
+    @one_blas_thread
     def scores_of_latents(self, latents: Latents) -> NDArray[np.float32]:
         """(N, classes) logits, comparable within a task, for N of 1 or more."""
         self.require_classes()
@@ -180,6 +183,7 @@ class Model:
             raise UserError(f"The model has the tasks {tasks}; name one with --task.")
         return tasks[0] if len(tasks) == 1 else DEFAULT_TASK
 
+    @one_blas_thread
     def taught(
         self,
         takes: Sequence[Take],
@@ -204,6 +208,7 @@ class Model:
         """The next change, for `apply`: `change("rename", old, new)`."""
         return Change.after(self.id, action, [clean_name(name) for name in names], details)
 
+    @one_blas_thread
     def apply(self, change: Change) -> "Model":
         """The model after a change, made here or on another device. A lesson is not reviewed."""
         return apply(self, change)
