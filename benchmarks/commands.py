@@ -3,6 +3,7 @@
 Example: python -m benchmarks.commands
 """
 
+import argparse
 import shutil
 import subprocess
 import sys
@@ -21,7 +22,7 @@ from edge_cl.starters import starter
 from firmware_bridge.simulator import GESTURES, Radar, Simulation, perform, write_table
 from firmware_bridge.virtual.packets import ti_packet
 
-CLASSES, TAKES, RECORDING_BYTES = (10, 200), (5, 5000), (10**7, 10**9)
+CLASSES, TAKES, RECORDING_MB = (10, 200), (5, 5000), (10, 100, 1000)
 # A child's own peak: the one that the system reports to a parent starts from the parent's.
 MEASURED = """
 import atexit, re, sys, time
@@ -91,6 +92,9 @@ def model_rows(folder: Path, start: Path, data: dict[int, Path]) -> list[list[st
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--run-mb", type=int, default=100, help="the largest recording for `run`")
+    options = parser.parse_args()
     figures = ["Seconds", "CPU seconds", "Peak MB", "Written MB"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -105,12 +109,12 @@ def main() -> None:
         print_table([f"With {CLASSES[0]} / {CLASSES[1]} classes", *figures], rows)
         rows = [[word, *measured(word)] for word in ("--help", "doctor", "demo")]
         rows.append(["init", *measured("init", "ti-points", "--out", folder / "new.ecl")])
-        for size_bytes in RECORDING_BYTES:
-            path, size = make_recording(folder / "long.dat", size_bytes), f"{size_bytes // 10**6:,}"
-            rows.append([f"inspect, {size} MB recording", *measured("inspect", path)])
-            rows.append(
-                [f"run, {size} MB recording", *measured("run", models[0], "--source", path)]
-            )
+        for size_mb in RECORDING_MB:
+            path = make_recording(folder / "long.dat", size_mb * 10**6)
+            rows.append([f"inspect, {size_mb:,} MB recording", *measured("inspect", path)])
+            if size_mb <= options.run_mb:
+                figures_run = measured("run", models[0], "--source", path)
+                rows.append([f"run, {size_mb:,} MB recording", *figures_run])
         print_table(["Command", *figures], rows)
 
 
