@@ -63,9 +63,9 @@ def lesson(folder: Path) -> None:
             for gesture in ("wave", "swipe_left", "swipe_right", "knock", "circle"):
                 host.learn(takes_of(gesture), f"sim {gesture}", force=True)
                 start_s = time.perf_counter()
-                sizes.append(
-                    json.loads(start_push(host.path, cable.host).communicate()[0])["bytes"]
-                )
+                out, err = start_push(host.path, cable.host).communicate()
+                assert out, err
+                sizes.append(json.loads(out)["bytes"])
                 seconds.append(time.perf_counter() - start_s)
         rows.append([f"{corrupt:g}", _range(np.array(sizes) / 1000), _range(seconds)])
     print_table(["Bytes corrupted", "kB sent", "Seconds"], rows)
