@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from edge_cl.nn.kernels import Floats
 from edge_cl.nn.layer import Geometry, Layer
 
+LINE_BYTES = 64
 POINTS = (0, 1, -1, 0.5, -2)
 """With infinity, six along each axis. More would lose too many of float32's digits."""
 
@@ -51,6 +52,13 @@ def _transforms(geometry: Geometry) -> list[Floats]:
     return [matrix.astype(np.float32) for matrix in (*evaluations, with_bias)]
 
 
+def _aligned(shape: tuple[int, ...]) -> Floats:
+    """A buffer that starts on a cache line. One that does not can slow a step by a fifth."""
+    spare = np.empty(prod(shape) + LINE_BYTES // 4, np.float32)
+    start = -spare.ctypes.data % LINE_BYTES // 4
+    return spare[start : start + prod(shape)].reshape(shape)
+
+
 class WinogradLayer(Layer):
     """Values at the points are (points, N, channels); the bias rides along as one point more."""
 
@@ -61,15 +69,15 @@ class WinogradLayer(Layer):
         to_points, self._from_weights, self._to_sums = _transforms(geometry)
         self._from_maps = to_points * self._scale
         shape = len(to_points), geometry.inputs[2], geometry.channels
-        self._weight_values = np.empty(shape, np.float32)
+        self._weight_values = _aligned(shape)
         self._stale = True
 
     def _allocate_product(self, count: int) -> None:
         points, positions = self._from_maps.shape
         inputs, outputs = self.geometry.inputs[2], self.geometry.channels
-        self._maps = np.empty((count, positions, inputs), np.float32)
-        self._map_values = np.empty((points, count, inputs), np.float32)
-        self._products = np.empty((points + 1, count, outputs), np.float32)
+        self._maps = _aligned((count, positions, inputs))
+        self._map_values = _aligned((points, count, inputs))
+        self._products = _aligned((points + 1, count, outputs))
 
     def _write_sums(self, inputs: NDArray[Any]) -> None:
         np.copyto(self._maps, inputs.reshape(self._maps.shape))
