@@ -37,7 +37,7 @@ class Bench:
 
     def protocol(self, name: str, seed: int, takes: int | None, variant: str = "default") -> Model:
         data = drawn(self.split(name)[0], takes, np.random.default_rng(seed))
-        return one_by_one(ABLATIONS[variant](self.base(name, seed)), data)
+        return one_by_one(ABLATIONS[variant](self.base(name, seed)), data, seed)
 
     def table(self) -> Iterator[Row]:
         """Soli, mHomeGes and MSTAR, each from all takes and from 10."""
@@ -73,7 +73,7 @@ class Bench:
                 own = people == teacher
                 lesson = drawn(subset(test, own & new), 10, np.random.default_rng(seed))
                 unseen = np.array([take not in lesson.takes for take in test.takes])
-                scores = right(one_by_one(base, lesson), test)
+                scores = right(one_by_one(base, lesson, seed), test)
                 cells.append([scores[m].mean() for m in (own & new & unseen, ~own & new, ~new)])
         yield "teacher, others, old classes", np.mean(cells, axis=0).tolist()
 
@@ -98,10 +98,12 @@ class Bench:
             yield variant, np.mean(cells, axis=0).tolist()
 
 
-def one_by_one(model: Model, data: Dataset) -> Model:
+def one_by_one(model: Model, data: Dataset, seed: int) -> Model:
     """Teach each class that the model lacks, in order of name."""
     for name in sorted(set(data.labels) - set(model.names)):
-        model, _ = model.taught(of_classes(data, [name]).takes, name)
+        model, _ = model.taught(
+            of_classes(data, [name]).takes, name, seed=100 * seed + len(model.names)
+        )
     return model
 
 

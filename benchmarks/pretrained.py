@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.data import CACHE, unpacked
-from edge_cl.comparison.stream import of_classes, subset
+from edge_cl.comparison.stream import held_out, of_classes, subset
 from edge_cl.dataset import Dataset, read_folder
 from edge_cl.learner import Learner
 from edge_cl.model import Model
@@ -42,10 +42,10 @@ def split(name: str, tuning: bool = False) -> tuple[Dataset, Dataset]:
     train = side(name, "train")
     if not tuning:
         return train, side(name, "test")
-    if name in HELD_OUT:
-        held = np.array([person(take) in HELD_OUT[name] for take in train.takes])
-    else:
-        held = np.random.default_rng(0).random(len(train.takes)) < 0.4
+    if name not in HELD_OUT:
+        stage = held_out(train)
+        return stage.train, stage.test
+    held = np.array([person(take) in HELD_OUT[name] for take in train.takes])
     return subset(train, ~held), subset(train, held)
 
 

@@ -29,13 +29,13 @@ if TYPE_CHECKING:
 MIN_AGREEMENT = 0.7
 """The share of the takes that the old model must give to one class."""
 MOST_STORED, MARGIN_TAKES = 80, 30
-TYPICALITY, SAME_GAP = (0.0, 0.7, 0.95), (-0.06, 0.045, 0.2)
+TYPICALITY, SAME_GAP = (0.0, 0.6, 0.85, 1.0), (-0.06, 0.03, 0.04, 0.15)
 """The gap under which the classes count as one, by typicality. Set with `benchmarks.refusals`."""
 MOST_TYPICALITY = {1: 0.3, 2: 0.5, 3: 0.6}
 """Among so few classes, anything may win by a wide margin."""
 MOST_PLAIN_TYPICALITY = 0.45
 """Without a trunk, noise makes up most of the variance, so all gaps are small."""
-FULL_EVIDENCE_TAKES, GAP_NOISE = 10, 0.05
+FULL_EVIDENCE_TAKES, GAP_NOISE = 8, 0.09
 SHUFFLED_GAP, SHUFFLED_ACCURACY, MIN_SHUFFLED_TAKES, MOST_PAIRS = 0.02, 0.6, 20, 10
 
 
@@ -54,7 +54,8 @@ def double_of(
     if double == name or votes[winner] < MIN_AGREEMENT * len(latents) or fewest < 2:
         return None
     gap = _gap(model, task, latents, known)
-    gap += GAP_NOISE * max(FULL_EVIDENCE_TAKES / fewest - 1, 0)  # the benefit of the doubt
+    doubt = FULL_EVIDENCE_TAKES * (1 / len(latents) + 1 / len(known)) - 1
+    gap += GAP_NOISE * max(doubt, 0)  # few takes, on either side, get the benefit of the doubt
     if gap >= SAME_GAP[-1]:
         return None
     typicality = MOST_TYPICALITY.get(len(rivals), 1.0)

@@ -35,7 +35,7 @@ def train(
         bool | None,
         typer.Option(
             "--crop/--scale",
-            help="Images: cut the central 64 x 64 pixels, or scale to that. Default: by content.",
+            help="Images: cut about a central target, or scale whole. Default: by content.",
         ),
     ] = None,
     repeats: Annotated[bool, typer.Option("--repeats", help="Files hold many takes.")] = False,

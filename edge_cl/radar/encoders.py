@@ -6,14 +6,21 @@ from typing import Any
 import numpy as np
 
 from edge_cl.radar.encoder import Encoder
-from edge_cl.radar.image import ImageEncoder
+from edge_cl.radar.image import ChipEncoder, SpectrogramEncoder, fit_images
 from edge_cl.radar.points import PointEncoder
 from edge_cl.radar.presence import GateEncoder, TrackEncoder
 from edge_cl.radar.range_doppler import RangeDopplerEncoder
 from edge_cl.radar.take import Take
 from firmware_bridge.errors import UserError
 
-KINDS = (PointEncoder, TrackEncoder, GateEncoder, RangeDopplerEncoder, ImageEncoder)
+KINDS = (
+    PointEncoder,
+    TrackEncoder,
+    GateEncoder,
+    RangeDopplerEncoder,
+    SpectrogramEncoder,
+    ChipEncoder,
+)
 MAX_TRACKS = 3
 
 
@@ -27,7 +34,7 @@ def fit(takes: Sequence[Take], crop: bool | None = None) -> Encoder:
                 f"{first.origin or 'the first'} holds {first.signal}; keep to one sensor."
             )
     if first.signal == "image":
-        return ImageEncoder.fit(takes, crop)
+        return fit_images(takes, crop)
     if first.signal == "range-doppler":
         return RangeDopplerEncoder.fit(takes)
     if first.signal == "gates":

@@ -1,10 +1,11 @@
 """The default learner: a closed-form head, and last layers that keep learning by AR1* with replay.
 
-    score = fast + α · slow
+    score = fast + α · coverage · slow
 
 Fast is `lda`. Slow is the network, trained by the rule in `plasticity` on class-balanced
-minibatches of the lesson's takes and stored ones. Without stored takes of every class it would
-only forget, so it then rests.
+minibatches of the lesson's takes and stored ones. Fast remembers every take and slow only those,
+so slow counts by their share of all takes, its coverage. Without stored takes of every class it
+would only forget, so it then rests.
 
 Pellegrini et al., Latent replay for real-time continual learning, 2020.
 """
@@ -49,11 +50,16 @@ class Ar1Replay(Lda):
         super().__init__(blueprint, **settings)
         self.network = self.frozen
         self.plasticity = Plasticity.start(self.network)
+        self.coverage = 0.0
 
     def learn(self, lesson: Lesson) -> None:
         stored = self.memory.stored
         self._remember(lesson)
         side_by_side([lambda: self._train(lesson, stored), lambda: self._fit_head(lesson)])
+        self._cover(len(lesson.labels) + (len(stored[1]) if stored else 0))
+
+    def _cover(self, rehearsed: int) -> None:
+        self.coverage = min(1.0, rehearsed / float(self.head.counts.sum()))
 
     def _train(self, lesson: Lesson, stored: tuple[Latents, Labels] | None) -> None:
         settings, network = self.settings, self.network.grown(len(lesson.class_tasks))
@@ -90,19 +96,21 @@ class Ar1Replay(Lda):
 
     @property
     def slow_weight(self) -> float:
-        """α."""
-        return self.settings["alpha"] if self._replays else 0.0
+        """α · coverage."""
+        return self.settings["alpha"] * self.coverage if self._replays else 0.0
 
     def scores(self, latents: Latents) -> Floats:
         return super().scores(latents) + np.float32(self.slow_weight) * self.network.logits(latents)
 
     def state(self) -> State:
-        return super().state() | self.plasticity.state() | {"network": self.network.parameters}
+        slow = {"network": self.network.parameters, "coverage": np.array([self.coverage])}
+        return super().state() | self.plasticity.state() | slow
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self.network = Network(self.blueprint, state["network"])
         self.plasticity = Plasticity.restored(state)
+        self.coverage = float(state["coverage"][0])
 
     def forget(self, label: int) -> None:
         super().forget(label)
@@ -114,3 +122,4 @@ class Ar1Replay(Lda):
             self.network = self.network.grown(len(class_tasks))
             if stored := self.memory.stored:
                 self._train(Lesson(*stored, class_tasks, seed), None)
+                self._cover(len(stored[1]))

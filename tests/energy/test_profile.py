@@ -7,7 +7,7 @@ import pytest
 from edge_cl import Model, strategies
 from edge_cl.profiling import Profile, profile, run
 from edge_cl.profiling.samples import sample_takes
-from edge_cl.radar.image import ImageEncoder
+from edge_cl.radar.image import SpectrogramEncoder
 from edge_cl.radar.presence import GateEncoder, TrackEncoder
 from edge_cl.radar.range_doppler import RangeDopplerEncoder
 from edge_cl.starters import plain, starter
@@ -83,7 +83,7 @@ def test_mistakes(cli, model_path, options):
     [
         GateEncoder(),
         TrackEncoder(),
-        ImageEncoder(crop=True, black=0, white=1),
+        SpectrogramEncoder(black=0, white=1),
         RangeDopplerEncoder(frame_shape=(2, 16, 8), ranges=(0, 16), floor=0, full_scale=500),
     ],
     ids=lambda encoder: type(encoder).__name__,

@@ -34,12 +34,14 @@ def track(x_m):
 
 
 RANDOM = np.random.default_rng(0)
+SPECTROGRAM = Take("image", RANDOM.integers(0, 255, (60, 200)).astype(np.uint8))
 EXAMPLES = {
     "PointEncoder": points(),
     "TrackEncoder": track(1.0),
     "GateEncoder": Take("gates", RANDOM.integers(0, 100, (15, 2, 9)).astype(np.uint8)),
     "RangeDopplerEncoder": cube(),
-    "ImageEncoder": chip(128),
+    "ChipEncoder": chip(128),
+    "SpectrogramEncoder": SPECTROGRAM,
 }
 
 
@@ -115,15 +117,21 @@ def test_range_doppler_keeps_the_bins_in_use_and_subtracts_a_noise_floor():
 def test_chips_of_any_size_keep_their_scale_and_spectrograms_are_kept_whole():
     small, large = chip(128), chip(192, seed=1)
     encoder = encoders.fit([small, large])
-    assert np.array_equal(*(encoder.encode([small, large]) > 200))
+    assert np.mean(np.not_equal(*(encoder.encode([small, large]) > 200))) < 0.005
     spectrogram = np.zeros((128, 400), np.uint8)
     spectrogram[20:40, :20] = 255
     take = Take("image", spectrogram)
     assert encoders.fit([take]).encode([take]).max() == 255
 
 
-def test_sixteen_bit_images_match_eight_bit_ones():
+def test_chips_ignore_exposure_and_where_the_target_sits():
     take = chip(128)
+    other = Take("image", np.roll(take.values, (5, -4), (0, 1)) * np.float32(0.3))
+    assert distance(encoders.fit([take]), take, other) < 0.01
+
+
+def test_sixteen_bit_images_match_eight_bit_ones():
+    take = SPECTROGRAM
     deep = Take("image", take.values.astype(np.uint16) * 257)
     assert distance(encoders.fit([take]), take, deep) < 0.001
 
@@ -134,7 +142,7 @@ def test_sixteen_bit_images_match_eight_bit_ones():
         (cube(), cube(16), "2 x 64 x 16 but the model reads 2 x 64 x 32"),
         (cube(), chip(128), "holds image data"),
         (cube(), Take("range-doppler", cube().values / np.float32(255)), "same scale"),
-        (chip(128), Take("image", chip(128).values.astype(np.float32)), "same scale"),
+        (SPECTROGRAM, Take("image", SPECTROGRAM.values.astype(np.float32)), "same scale"),
     ],
 )
 def test_takes_that_do_not_fit_are_refused(fitted, given, cause):
