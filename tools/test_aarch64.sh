@@ -45,8 +45,8 @@ arm_python() {
 [ "$WORK/ready" -nt pyproject.toml ] || fetch_wheels
 "$PYTHON" tools/portability.py make "$WORK/model"
 arm_python tools/portability.py check "$WORK/model"
-# Tests on serial ports are left out: qemu lacks the call that sets 256000 baud, and cannot keep up.
-[ $# -gt 0 ] || set -- tests --ignore-glob 'tests/*/test_commands.py' \
-    --ignore=tests/{web,sync,link/test_lines.py,live/test_controller.py,inputs/test_demo.py} \
-    --ignore=tests/bridge/test_{starting,staying_up}.py
+# By default, the tests whose arithmetic or byte order could differ. Those on serial ports cannot
+# pass: qemu lacks the call that sets an unusual baud rate.
+[ $# -gt 0 ] || set -- tests/{nn,radar} tests/model/test_{model,learner}.py \
+    tests/bridge/test_{ti,hilink}_formats.py tests/live/test_spotter.py
 arm_python -m pytest -q -p no:cacheprovider -m "not host and not process" "$@"
