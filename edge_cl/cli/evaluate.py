@@ -47,7 +47,7 @@ def evaluate(
 
         if label or task or confusion:
             raise UserError("--label, --task and --confusion are for takes; leave out --stream.")
-        evaluate_stream(model, data, threshold, as_json)
+        evaluate_stream(model, data, threshold, as_json, cfg)
         return
     from edge_cl import evaluation
     from edge_cl.learner import Learner

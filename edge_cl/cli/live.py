@@ -65,7 +65,11 @@ def run(
     if key is not None and listen is None:
         raise UserError("--key protects pushes; add --listen PORT, or leave it out.")
     page.check(web, web_host, web_port)
-    with suppress(KeyboardInterrupt), interrupted_by_termination(), ExitStack() as stack:
+    with (
+        suppress(KeyboardInterrupt, BrokenPipeError),
+        interrupted_by_termination(),
+        ExitStack() as stack,
+    ):
         stack.enter_context(_status_notes())
         controller = stack.enter_context(
             Controller.open(model, source, threshold=threshold, cfg=cfg, command_port=command_port)
@@ -185,7 +189,7 @@ def _box(text: str) -> tuple[float, ...] | None:
 
 
 def evaluate_stream(
-    model: Path, data: Path, threshold: float | None, as_json: bool, cfg: str | Path | None = None
+    model: Path, data: Path, threshold: float | None, as_json: bool, cfg: str | Path | None
 ) -> None:
     """All of `eval --stream`."""
     from edge_cl.learner import Learner

@@ -13,16 +13,16 @@ from edge_cl.live.proposals import LATER_S, SLACK_S
 from edge_cl.live.scanner import Candidate
 
 WEIGHTS = {
-    "constant": 6.7,
-    "strangeness": -5.32,
-    "margin": 0.42,
-    "background": 0.15,
-    "faintness": -0.51,
-    "lane": -1.53,
-    "earlier": -2.86,
-    "before": -1.26,
-    "after": -4.11,
-    "later": -0.21,
+    "constant": 6.21,
+    "strangeness": -4.98,
+    "margin": 0.41,
+    "background": 0.25,
+    "faintness": -0.36,
+    "lane": -1.6,
+    "earlier": -3.9,
+    "before": -1.16,
+    "after": -3.52,
+    "later": -0.51,
 }
 """The confidence's logit is the sum of these times `cues`. See `benchmarks.fit_confidence`."""
 BUSY_WAIT_S = 1.2
