@@ -17,6 +17,8 @@ from firmware_bridge.frames import Frame
 
 TICK_S = 0.09
 """Faster boards are scanned no more often than this."""
+LEAST_MAP_FRAMES = 4
+"""Maps are stretched to one length, so a shorter flicker would pass for a whole gesture."""
 STIRRED_S = 2.0
 KEPT_S = LONGEST_S + 2
 LANE_PAST_S, LANE_RECENT_S = 4.5, 1.2
@@ -67,7 +69,8 @@ class Scanner:
         times_s = np.array([frame.time_s for frame in frames])
         for proposal in propose(times_s, np.array(self._movement), last, long=True):
             stretch = Stretch(frames[proposal.first : last + 1])
-            yield Candidate(stretch, stretch.take(self.signal), proposal)
+            if self.signal == "points" or len(stretch.frames) >= LEAST_MAP_FRAMES:
+                yield Candidate(stretch, stretch.take(self.signal), proposal)
         if self.signal == "points":
             skip = int(np.searchsorted(times_s, times_s[last] - LANE_PAST_S))
             yield from self._in_lanes(frames[skip:], times_s[skip:], last - skip)
