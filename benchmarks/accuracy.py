@@ -13,9 +13,10 @@ import numpy as np
 
 from benchmarks.full_retrain import full_retrain
 from benchmarks.pretrained import SETS, cached, person, split
-from edge_cl.comparison.stream import drawn, of_classes, subset
+from edge_cl.comparison.stream import drawn, held_out, of_classes, subset
 from edge_cl.dataset import Dataset
 from edge_cl.model import Model
+from edge_cl.starters import starter
 
 Row = tuple[str, Sequence[float]]
 ABLATIONS: dict[str, Callable[[Model], Model]] = {
@@ -97,6 +98,23 @@ class Bench:
                     cells.append([100 - s[m].mean() for m in groups for s in (before, after)])
             yield variant, np.mean(cells, axis=0).tolist()
 
+    def layers(self) -> Iterator[Row]:
+        """The starter learns which of the mHomeGes people made a gesture, in one lesson.
+
+        It is scored on each person's last 30% of takes of every gesture.
+        """
+        train, test = self.split("mhomeges")
+        takes, gestures = [*train.takes, *test.takes], [*train.labels, *test.labels]
+        cells = [f"{person(take)} {label}" for take, label in zip(takes, gestures, strict=True)]
+        stage = held_out(Dataset(takes, cells))
+        lesson, check = (
+            Dataset(side.takes, [*map(person, side.takes)]) for side in (stage.train, stage.test)
+        )
+        for variant in list(ABLATIONS)[:4]:
+            model = ABLATIONS[variant](starter("ti-points", empty=True))
+            taught = (model.taught(lesson.takes, lesson.labels, seed=s)[0] for s in self.seeds)
+            yield variant, [np.mean([right(each, check).mean() for each in taught])]
+
 
 def one_by_one(model: Model, data: Dataset, seed: int) -> Model:
     """Teach each class that the model lacks, in order of name."""
@@ -113,13 +131,13 @@ def right(model: Model, data: Dataset) -> np.ndarray:
 
 
 def main() -> None:
-    parts = ("table", "teacher", "newcomer", "retrain")
+    parts = ("table", "teacher", "newcomer", "layers", "retrain")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--tuning", action="store_true", help="score on people held out of train/")
     args = parser.parse_args()
     bench = Bench(args.tuning)
-    for part in args.parts or parts[: 3 if args.tuning else 4]:
+    for part in args.parts or parts[: 3 if args.tuning else None]:
         measure = getattr(bench, part)
         print("\n" + " ".join(measure.__doc__.split()))
         for title, figures in measure():
