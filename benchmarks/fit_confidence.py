@@ -17,7 +17,7 @@ from benchmarks.pretrained import HELD_OUT, person, split, subset
 from edge_cl.classes import BACKGROUND
 from edge_cl.dataset import as_take
 from edge_cl.learner import Learner
-from edge_cl.live.acceptance import Truth, poisson_interval, tally
+from edge_cl.live.acceptance import Truth, tally
 from edge_cl.live.event import Event
 from edge_cl.live.gestures import WEIGHTS, Guess, cues
 from edge_cl.live.judge import Judge, logistic
@@ -29,7 +29,6 @@ TAKES_A_PERSON_AND_CLASS = 7
 GENERATIONS, POPULATION = 12, 24
 FIXED = ("faintness",)
 """It guards against stray points, which the real streams here hardly show."""
-EVERYDAY = "everyday"
 WRONG_PRICE, UNTAUGHT_PRICE = 0.4, 0.3
 FALSE_EVENT_PRICE = 0.055
 """In hit rate, for one a minute."""
@@ -127,7 +126,7 @@ def real_trials(starter: Model) -> list[Trial]:
         Trial("as recorded", 1, full, quiet),
         Trial("overlaid", 1, full, data.overlaid([quiet], life)[0]),
         Trial("hurried", 0.6, full, data.hurried(quiet)),
-        *(Trial(EVERYDAY, s.seconds / 800, without[user], s) for user, s in lives.items()),
+        *(Trial("everyday", s.seconds / 800, without[user], s) for user, s in lives.items()),
         Trial("five taught", 1, five, quiet),
         Trial("everyday, no background", 0.5, five, life),
     ]
@@ -182,16 +181,6 @@ def calibration(trials: list[Trial], weights: np.ndarray) -> np.ndarray:
     return line
 
 
-def safe_threshold(trials: list[Trial], weights: np.ndarray) -> float:
-    """The lowest at which false events stay under one a minute, with 95% confidence."""
-    lives = [trial for trial in trials if trial.name == EVERYDAY]
-    minutes = sum(trial.stream.seconds for trial in lives) / 60
-    for threshold in np.arange(0.3, 1, 0.05):
-        if poisson_interval(sum(len(t.events(weights, threshold)) for t in lives))[1] < minutes:
-            break
-    return threshold
-
-
 def main() -> None:
     starter = Learner.open(sys.argv[1]).model
     trials = real_trials(starter) + simulated_trials(starter)
@@ -202,7 +191,6 @@ def main() -> None:
     weights *= slope
     weights[0] += offset
     print("WEIGHTS =", dict(zip(WEIGHTS, weights.round(2).tolist(), strict=True)))
-    print(f"DEFAULT_THRESHOLD = {safe_threshold(trials, weights):.2f}")
 
 
 if __name__ == "__main__":

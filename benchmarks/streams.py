@@ -56,6 +56,10 @@ def false_events(model: Model, lives: dict[str, data.Stream], taught: bool) -> l
         f"  all: {record['false_events']} in {record['seconds'] / 60:.1f} minutes, "
         f"{record['false_events_per_minute']:.2f} a minute ({low:.2f} to {high:.2f})"
     )
+    for threshold, *column in zip(THRESHOLDS, *each[:-1], strict=True):  # the last user is test/
+        if taught and sum(column, Tally()).record()["false_events_per_minute_interval"][1] < 1:
+            print(f"  everyday/train is surely under one a minute from a threshold of {threshold}")
+            break
     return total
 
 
