@@ -40,10 +40,8 @@ def apply(model: Model, change: Change) -> Model:
 
 
 def full_settings(pretrained: Pretrained, method: str, given: dict[str, float]) -> dict[str, float]:
-    """All of a method's settings: those given, else those calibrated, else its defaults."""
-    strategy = strategies.named(method)
-    calibrated = {k: v for k, v in pretrained.calibration.items() if k in strategy.defaults}
-    return strategy(pretrained.blueprint, **calibrated | given).settings
+    """All of a method's settings: those given, else its defaults."""
+    return strategies.named(method)(pretrained.blueprint, **given).settings
 
 
 def _learn(model: Model, change: Change) -> tuple[Model, Strategy]:

@@ -26,7 +26,6 @@ def pack_pretrained(pretrained: Pretrained) -> tuple[Record, State]:
         "latent_shape": [int(size) for size in blueprint.latent_shape],
         "latent_scale": float(blueprint.latent_scale),
         "layers": [asdict(layer) for layer in blueprint.layers],
-        "calibration": {name: float(value) for name, value in pretrained.calibration.items()},
     }
     return record, {"trunk": np.frombuffer(pretrained.trunk.graph, np.uint8), **blueprint.weights}
 
@@ -43,7 +42,6 @@ def unpack_pretrained(record: Record, arrays: State) -> Pretrained:
         encoders.from_settings(record["encoder"]),
         Trunk(arrays["trunk"].tobytes()),
         Blueprint(tuple(record["latent_shape"]), record["latent_scale"], layers, weights),
-        record["calibration"],
     )
 
 

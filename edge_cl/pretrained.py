@@ -1,7 +1,7 @@
 """The part of a model that no lesson changes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -26,8 +26,6 @@ class Pretrained:
     encoder: Encoder
     trunk: Trunk
     blueprint: Blueprint
-    calibration: dict[str, float] = field(default_factory=dict)
-    """Strategy settings measured on held-out takes. A strategy gets those that it has."""
 
     def lesson_latents(self, takes: Sequence[Take], seed: int) -> tuple[Latents, Latents]:
         """The takes' latents (N, h, w, c), and those of V seeded variants (N, V, h, w, c)."""

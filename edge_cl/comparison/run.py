@@ -8,7 +8,6 @@ from itertools import count
 import numpy as np
 
 from edge_cl import strategies
-from edge_cl.applying import full_settings
 from edge_cl.comparison.outcome import Outcome
 from edge_cl.comparison.stream import Stage, drawn
 from edge_cl.dataset import Dataset
@@ -112,7 +111,7 @@ def _later_lessons(spec: str, pretrained: Pretrained, lessons: list[Lesson]) -> 
 
 def _strategy(spec: str, pretrained: Pretrained) -> Strategy:
     name, settings = parse_method(spec)
-    return strategies.named(name)(pretrained.blueprint, **full_settings(pretrained, name, settings))
+    return strategies.named(name)(pretrained.blueprint, **settings)
 
 
 def _numbers(data: Dataset, names: list[str]) -> Labels:

@@ -19,6 +19,9 @@ from edge_cl.strategies.base import Labels, Latents, Lesson, State, Strategy
 from edge_cl.strategies.gaussian_head import GaussianHead
 from edge_cl.strategies.memory import ReplayMemory
 
+FEW_TAKES = 50
+"""Up to this many a class, variants steady the head. With more, they only blur it."""
+
 
 class Lda(Strategy):
     name = "lda"
@@ -26,7 +29,7 @@ class Lda(Strategy):
         "shrinkage": 0.35,
         "noise_credit": 1.0,
         "adaptation": 0.6,
-        "sharpness": 0.07,  # turns the head's scores into calibrated logits
+        "sharpness": 0.07,  # turns the head's overconfident scores into logits
         "memory": 800,
     }
 
@@ -57,7 +60,8 @@ class Lda(Strategy):
 
     def _fit_head(self, lesson: Lesson) -> None:
         versions = lesson.latents[:, None]
-        if lesson.variants is not None:
+        few = len(lesson.labels) <= FEW_TAKES * len(np.unique(lesson.labels))
+        if few and lesson.variants is not None:
             versions = np.concatenate([versions, lesson.variants], axis=1)
         features = self.features(versions.reshape(-1, *self.blueprint.latent_shape))
         features = features.reshape(*versions.shape[:2], -1)
