@@ -45,8 +45,8 @@ arm_python() {
 [ "$WORK/ready" -nt pyproject.toml ] || fetch_wheels
 "$PYTHON" tools/portability.py make "$WORK/model"
 arm_python tools/portability.py check "$WORK/model"
-# By default, the tests whose arithmetic or byte order could differ. Those on serial ports cannot
-# pass: qemu lacks the call that sets an unusual baud rate.
-[ $# -gt 0 ] || set -- tests/{nn,radar} tests/model/test_{model,learner}.py \
-    tests/bridge/test_{ti,hilink}_formats.py tests/live/test_spotter.py
+# Emulated arithmetic is very slow, so by default only the tests closest to the processor run.
+# Those on serial ports cannot pass: qemu lacks the call that sets an unusual baud rate.
+[ $# -gt 0 ] || set -- tests/nn tests/radar/test_encoders.py tests/bridge/test_{ti,hilink}_formats.py \
+    tests/live/test_segment.py tests/model/test_model.py
 arm_python -m pytest -q -p no:cacheprovider -m "not host and not process" "$@"
