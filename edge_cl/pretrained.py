@@ -30,6 +30,8 @@ class Pretrained:
     def lesson_latents(self, takes: Sequence[Take], seed: int) -> tuple[Latents, Latents]:
         """The takes' latents (N, h, w, c), and those of V seeded variants (N, V, h, w, c)."""
         count = min(max(VARIANTS_A_LESSON // len(takes), 1), MOST_VARIANTS)
+        if len(takes) > self.encoder.most_varied_takes:
+            count = 0
         latents = np.empty((len(takes), *self.blueprint.latent_shape), np.uint8)
         variants = np.empty((len(takes), count, *self.blueprint.latent_shape), np.uint8)
 

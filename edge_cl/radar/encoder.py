@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from math import inf
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,6 +28,8 @@ class Encoder(ABC):
     """
 
     signal: ClassVar[Signal]
+    most_varied_takes: ClassVar[float] = inf
+    """Lessons of more takes than this are learned as they are, with no variants."""
 
     @property
     def mirrors(self) -> int:

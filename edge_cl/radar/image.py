@@ -63,6 +63,9 @@ class ChipEncoder(ImageEncoder):
     Otherwise a model learns each target's exposure and the patch of ground that it stood on.
     """
 
+    # Many chips cover the aspects by themselves, and variants would only blur their fine detail.
+    most_varied_takes: ClassVar[float] = 100
+
     side_px: int
 
     def _sketch(self, take: Take) -> Sketch:

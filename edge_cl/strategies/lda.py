@@ -19,9 +19,6 @@ from edge_cl.strategies.base import Labels, Latents, Lesson, State, Strategy
 from edge_cl.strategies.gaussian_head import GaussianHead
 from edge_cl.strategies.memory import ReplayMemory
 
-FEW_TAKES = 50
-"""Up to this many a class, variants steady the head. With more, they only blur it."""
-
 
 class Lda(Strategy):
     name = "lda"
@@ -60,8 +57,7 @@ class Lda(Strategy):
 
     def _fit_head(self, lesson: Lesson) -> None:
         versions = lesson.latents[:, None]
-        few = len(lesson.labels) <= FEW_TAKES * len(np.unique(lesson.labels))
-        if few and lesson.variants is not None:
+        if lesson.variants is not None:
             versions = np.concatenate([versions, lesson.variants], axis=1)
         features = self.features(versions.reshape(-1, *self.blueprint.latent_shape))
         features = features.reshape(*versions.shape[:2], -1)
