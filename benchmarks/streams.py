@@ -18,7 +18,24 @@ from edge_cl.model import Model
 from edge_cl.starters import starter
 
 THRESHOLDS = sorted(
-    {0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, DEFAULT_THRESHOLD}
+    {
+        0.1,
+        0.2,
+        0.3,
+        0.4,
+        0.45,
+        0.5,
+        0.55,
+        0.6,
+        0.65,
+        0.7,
+        0.75,
+        0.8,
+        0.85,
+        0.9,
+        0.95,
+        DEFAULT_THRESHOLD,
+    }
 )
 DEFAULT = THRESHOLDS.index(DEFAULT_THRESHOLD)
 Played = list[list[tuple[data.Stream, list[Event]]]]
