@@ -158,5 +158,5 @@ def read_data(
             model, data, label, kind=kind, repeats=repeats, cfg=cfg, progress=advance
         )
     if dataset.damaged:
-        output.note(f"Left out what was damaged in {dataset.damaged} frames.")
+        output.note(f"Damaged frames left out: {dataset.damaged}.")
     return dataset

@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
 
 from edge_cl import Learner, evaluate, starters
 from edge_cl.dataset import Dataset, as_take
+from edge_cl.radar.image import ChipEncoder
+from edge_cl.radar.take import Take
 from firmware_bridge.simulator import Radar, perform
 
 BOARDS = {
@@ -39,3 +42,10 @@ def test_init_makes_a_model_and_overwrites_nothing(cli, tmp_path):
     assert len(Learner.open(path).classes) == 10
     assert cli("init", "ti-points", "--empty", "--out", path, "--overwrite").status == 0
     assert Learner.open(path).classes == []
+
+
+@pytest.mark.parametrize(("takes", "variants"), [(10, 4), (101, 0)])
+def test_only_small_lessons_of_chips_get_variants(takes, variants):
+    chip = Take("image", np.random.default_rng(0).integers(0, 255, (64, 64), np.uint8))
+    pretrained = starters.plain(ChipEncoder(side_px=48))
+    assert pretrained.lesson_latents([chip] * takes, 0)[1].shape[:2] == (takes, variants)
