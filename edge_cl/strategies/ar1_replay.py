@@ -27,6 +27,9 @@ from edge_cl.strategies.plasticity import PLASTICITY_DEFAULTS, Plasticity
 from edge_cl.strategies.sampling import balanced_draws
 from edge_cl.threads import side_by_side
 
+ONE_THREAD_TAKES = 64
+"""A second thread costs a smaller lesson more time than it saves."""
+
 
 class Ar1Replay(Lda):
     name = "ar1-replay"
@@ -55,7 +58,11 @@ class Ar1Replay(Lda):
     def learn(self, lesson: Lesson) -> None:
         stored = self.memory.stored
         self._remember(lesson)
-        side_by_side([lambda: self._train(lesson, stored), lambda: self._fit_head(lesson)])
+        if len(lesson.labels) > ONE_THREAD_TAKES:
+            side_by_side([lambda: self._train(lesson, stored), lambda: self._fit_head(lesson)])
+        else:
+            self._train(lesson, stored)
+            self._fit_head(lesson)
         self._cover(len(lesson.labels) + (len(stored[1]) if stored else 0))
 
     def _cover(self, rehearsed: int) -> None:
