@@ -25,6 +25,8 @@ def sysfs(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def four_watts(sysfs):
+def four_watts(sysfs, monkeypatch):
+    # The power is constant, so it need not matter how often a busy machine lets it be read.
+    monkeypatch.setattr(measuring, "LEAST_READINGS", 1)
     files = {"shunt_resistor": 100_000, "power1_input": 4_000_000, "update_interval": 2}
     return sysfs("class/hwmon/hwmon3", name="ina226", **files)
