@@ -20,7 +20,7 @@ def train(
     ],
     out: OutOption,
     seed: Annotated[int, typer.Option(min=0, help="Seeds weights and augmentation.")] = 0,
-    strategy: Annotated[str, typer.Option(help="The method of later lessons.")] = "ar1-replay",
+    strategy: Annotated[str | None, typer.Option(help="Another method for later lessons.")] = None,
     memory: Annotated[
         int | None, typer.Option(min=0, help="Takes to store for replay; 0 stores none.")
     ] = None,
@@ -56,6 +56,7 @@ def train(
     from edge_cl.nn.blueprint import Blueprint
     from edge_cl.radar import encoders
 
+    strategy = strategy or strategies.DEFAULT
     settings = {} if memory is None else {"memory": memory}
     strategies.named(strategy)(Blueprint((1, 1, 1), 1.0), **settings)  # refuse before long work
     with progress("Reading") as advance:

@@ -35,14 +35,12 @@ def one_hot(labels: NDArray[np.int64], classes: int) -> Floats:
 
 @dataclass(slots=True)
 class CrossEntropy:
-    """mean_n w_n · (−Σ_c q_nc log softmax((z_n + o_n) / T)_c), over the active classes."""
+    """mean_n w_n · (−Σ_c q_nc log softmax(z_n / T)_c), over the active classes."""
 
     targets: Floats
     """(N, classes) q: `one_hot` labels or any probabilities. A row of zeros costs nothing."""
     active: Mask | None = None
     """(N, classes), or (1, classes) for every take: the classes that compete. Default: all."""
-    offsets: Floats | None = None
-    """(N, classes) o: fixed scores that the network's are added to."""
     weights: Floats | None = None
     """(N,) w."""
     temperature: float = 1.0
@@ -50,9 +48,8 @@ class CrossEntropy:
     def add_errors(self, outputs: Floats, errors: Floats) -> float:
         if self.targets.shape != outputs.shape:
             raise ValueError(f"targets are {self.targets.shape}, outputs {outputs.shape}")
-        logits = outputs if self.offsets is None else outputs + self.offsets
         return _cross_entropy(
-            logits, self.targets, self.active, self.weights, self.temperature, errors
+            outputs, self.targets, self.active, self.weights, self.temperature, errors
         )
 
 

@@ -12,9 +12,6 @@ from edge_cl.nn.network import Inputs
 from edge_cl.nn.optimisers import Optimiser
 from firmware_bridge.errors import UserError
 
-Stop = Callable[[list[float]], bool]
-"""Given every step's loss so far, whether to end."""
-
 
 class Trainable(Protocol):
     parameters: Floats
@@ -35,9 +32,7 @@ class Batch(NamedTuple):
     """The terms that are summed."""
 
 
-def train(
-    model: Trainable, batches: Iterable[Batch], optimiser: Optimiser, stop: Stop | None = None
-) -> list[float]:
+def train(model: Trainable, batches: Iterable[Batch], optimiser: Optimiser) -> list[float]:
     """Take one step a minibatch, changing the model in place. Returns each step's loss."""
     history: list[float] = []
     for inputs, losses in batches:
@@ -49,7 +44,7 @@ def train(
         model.backward(errors)
         optimiser.step(model.parameters, model.gradient)
         history.append(loss)
-        if not isfinite(loss) or (stop and stop(history)):
+        if not isfinite(loss):
             break
     if not np.isfinite(model.parameters).all():
         raise UserError("Training diverged, so nothing was learned; lower the `rate` setting.")
@@ -59,8 +54,3 @@ def train(
 def mapped(function: Callable[[Inputs], Inputs], batches: Iterable[Batch]) -> Iterator[Batch]:
     """The minibatches as they come out of frozen layers."""
     return (Batch(function(inputs), losses) for inputs, losses in batches)
-
-
-def loss_below(limit: float, steps: int = 5) -> Stop:
-    """End once the mean loss of the last few steps is under `limit`."""
-    return lambda history: len(history) >= steps and sum(history[-steps:]) < limit * steps

@@ -5,6 +5,7 @@
 The mean of a few takes is noisy, which puts it further from every take and costs its class
 points. e_k is half the difference between the means of two halves of those takes. It is noise
 of the same size and shape, so with m = 1 the last term repays the loss, whatever S later becomes.
+Takes that are unusually alike get a little more: see STYLE_TAKES.
 """
 
 from dataclasses import dataclass, replace
@@ -85,11 +86,6 @@ class GaussianHead:
         """S⁻¹ of each task."""
         return [Precision(scatter, self.shrinkage) for scatter in self.scatters]
 
-    @property
-    def spread(self) -> Floats:
-        """(classes,) a typical take's squared distance from the mean of its own class."""
-        return np.array([self.precisions[task].spread for task in self.tasks], np.float32)
-
     @cached_property
     def linear(self) -> tuple[Floats, Floats]:
         """Weights (classes, D) and biases (classes,) of the scores.
@@ -113,15 +109,6 @@ class GaussianHead:
     def scores(self, features: Floats) -> Floats:
         weights, biases = self.linear
         return features @ weights.T + biases
-
-    def distances(self, features: Floats) -> Floats:
-        """(N, classes) squared Mahalanobis distances, less what the means' noise adds to them."""
-        distances = -2 * self.scores(features)
-        for task in np.unique(self.tasks):
-            own = self.tasks == task
-            centred = features - self.means[own].mean(axis=0)
-            distances[:, own] += _dots(centred, self.precisions[task].times(centred))[:, None]
-        return distances
 
     def state(self) -> State:
         state = {f"head/{key}": getattr(self, key) for key in PER_CLASS}

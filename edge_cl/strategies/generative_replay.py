@@ -111,8 +111,8 @@ class GenerativeReplay(Finetune):
             old = None if active is None else active[real:, : self.known]
             soft[real:, : self.known] = softmax(self.scores(inputs[real:]), old, temperature)
             hard[real:] = 0
-        distilled = CrossEntropy(soft, active, None, weights * temperature**2, temperature)
-        return Batch(inputs, [CrossEntropy(hard, active, None, weights), distilled])
+        distilled = CrossEntropy(soft, active, weights * temperature**2, temperature)
+        return Batch(inputs, [CrossEntropy(hard, active, weights), distilled])
 
     def fit_generator(
         self,

@@ -59,5 +59,5 @@ class Lwf(Finetune):
         weights = np.full(batch, self.settings["old_weight"], np.float32)
         for takes in shuffled_draws(len(latents), steps, batch, rng):
             inputs, new = labelled(latents[takes], labels[takes], tasks)
-            old = [CrossEntropy(q[takes], mask, None, weights, temperature) for q, mask in recorded]
+            old = [CrossEntropy(q[takes], mask, weights, temperature) for q, mask in recorded]
             yield Batch(inputs, [*new, *old])

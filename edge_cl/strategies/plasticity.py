@@ -20,7 +20,7 @@ import numpy as np
 from edge_cl.nn.kernels import Floats
 from edge_cl.nn.network import Backprop, Network
 from edge_cl.nn.optimisers import Sgd
-from edge_cl.nn.training import Batch, Stop, train
+from edge_cl.nn.training import Batch, train
 from edge_cl.strategies.base import State
 
 PLASTICITY_DEFAULTS: dict[str, float] = {
@@ -87,7 +87,6 @@ class Plasticity:
         steps: int,
         settings: Mapping[str, float],
         *,
-        stop: Stop | None = None,
         scales: Floats | None = None,
     ) -> "Plasticity":
         """Train `network` in place for the `steps` planned, and return what follows this."""
@@ -101,7 +100,7 @@ class Plasticity:
             scales=self.scales(network, settings) if scales is None else scales,
             path=path,
         )
-        train(Backprop(network), batches, optimiser, stop)
+        train(Backprop(network), batches, optimiser)
         moved = network.parameters[: network.shared] - start
         gained = path_importance(path[: network.shared], moved, settings["damping"])
         return self._consolidated(np.maximum(gained, 0), settings)

@@ -98,16 +98,16 @@ def test_the_default_last_layers_with_fewer_multiplications():
 @pytest.mark.parametrize("mask_rows", [1, 5])
 def test_cross_entropy_with_every_option(mask_rows):
     rng = np.random.default_rng(1)
-    logits, offsets, teacher = rng.normal(0, 3, (3, 5, 6)).astype(np.float32)
+    logits, teacher = rng.normal(0, 3, (2, 5, 6)).astype(np.float32)
     weights = rng.random(5, np.float32)
     active = rng.permuted(np.tile(np.arange(6) < 4, (mask_rows, 1)), axis=1)
     targets = softmax(teacher, active)
     targets[2] = 0
     errors = np.zeros_like(logits)
-    loss = CrossEntropy(targets, active, offsets, weights, 2.0).add_errors(logits, errors)
+    loss = CrossEntropy(targets, active, weights, 2.0).add_errors(logits, errors)
 
     z = torch.tensor(logits, requires_grad=True)
-    masked = ((z + torch.tensor(offsets)) / 2).masked_fill(~torch.tensor(active), -1e9)
+    masked = (z / 2).masked_fill(~torch.tensor(active), -1e9)
     each = F.cross_entropy(masked, torch.tensor(targets), reduction="none")
     expected = (each * torch.tensor(weights)).mean()
     expected.backward()

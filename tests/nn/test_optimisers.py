@@ -7,7 +7,7 @@ from edge_cl.nn.blueprint import Blueprint
 from edge_cl.nn.losses import CrossEntropy, one_hot
 from edge_cl.nn.network import Backprop, Network
 from edge_cl.nn.optimisers import Adam, Penalty, Sgd
-from edge_cl.nn.training import Batch, loss_below, train
+from edge_cl.nn.training import Batch, train
 from firmware_bridge.errors import UserError
 
 SIZE = 101
@@ -63,11 +63,12 @@ def two_classes(steps):
     return Backprop(network), [Batch(inputs, [CrossEntropy(one_hot(np.arange(2), 2))])] * steps
 
 
-def test_training_stops_once_the_loss_is_low():
+def test_training_takes_a_step_a_batch_and_lowers_the_loss():
     model, batches = two_classes(500)
-    losses = train(model, batches, Sgd(6, lambda _: 0.005), loss_below(0.05, steps=3))
-    assert np.mean(losses[-3:]) < 0.05 <= np.mean(losses[-4:-1])
-    assert len(losses) < 500
+    losses = train(model, batches, Sgd(6, lambda _: 0.005))
+    assert losses[0] == pytest.approx(np.log(2))
+    assert np.mean(losses[-3:]) < 0.05
+    assert len(losses) == 500
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
