@@ -23,6 +23,7 @@ def _measure(name: str, seed: int) -> dict[str, float]:
     import torch
 
     from edge_cl.host import pretrain
+    from edge_cl.host.minibatches import Minibatches
     from edge_cl.nn.network import Network
     from edge_cl.radar import encoders
 
@@ -30,11 +31,10 @@ def _measure(name: str, seed: int) -> dict[str, float]:
     names, labels = np.unique(train.labels, return_inverse=True)
     start_s, rng = time.process_time(), np.random.default_rng(seed)
     encoder = encoders.fit(train.takes)
-    sketches = [encoder.sketch(take) for take in train.takes]
-    batches = pretrain.varied_batches(encoder, sketches, labels, 1, rng)
-    cnn = pretrain.trained(encoder, batches, len(names), pretrain.default_steps(len(labels)), seed)
+    batches = Minibatches(encoder, train.takes, labels, rng, invented=False)
+    cnn = pretrain.trained(batches, pretrain.default_steps(len(labels)), seed)
     cpu_s = time.process_time() - start_s
-    trunk, blueprint = pretrain.frozen(cnn, encoder, sketches, rng, depth=1)
+    trunk, blueprint = pretrain.frozen(cnn, encoder, batches.sketches, rng, depth=1)
     maps = encoder.encode(test.takes)
     features = Network(blueprint).features(trunk.latents(maps)).reshape(-1, *cnn.blocks[-1].shape)
     with torch.no_grad():

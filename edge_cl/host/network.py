@@ -15,6 +15,8 @@ CHANNELS = (32, 64, 96, 128, 64)
 POOLED = (0, 1, 3)
 LATENT_SIDE = 4
 MAX_DEPTH = 3
+COSINE_SCALE = 20
+"""Lower draws the known classes tighter, but leaves less for new ones on other boards."""
 
 
 def architecture(map_shape: tuple[int, int, int], hidden: int = 0) -> list[LayerSpec]:
@@ -82,9 +84,25 @@ class Block(nn.Module):
         return Folded(self.spec, np.ascontiguousarray(weight), bias.cpu().numpy())
 
 
+class Cosines(nn.Module):
+    """Logits from the angle to each class's direction alone."""
+
+    def __init__(self, inputs: int, classes: int) -> None:
+        super().__init__()
+        self.directions = nn.Parameter(0.05 * torch.randn(classes, inputs))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        unit = nn.functional.normalize
+        return COSINE_SCALE * unit(inputs) @ unit(self.directions).T
+
+
 class Cnn(nn.Module):
     def __init__(
-        self, map_shape: tuple[int, int, int], layers: Sequence[LayerSpec], classes: int
+        self,
+        map_shape: tuple[int, int, int],
+        layers: Sequence[LayerSpec],
+        classes: int,
+        cosine: bool = False,
     ) -> None:
         super().__init__()
         self.blocks: list[Block] = []
@@ -93,9 +111,8 @@ class Cnn(nn.Module):
             self.blocks.append(Block(spec, shape))
             shape = self.blocks[-1].shape
         self.body = nn.Sequential(*self.blocks)
-        self.head = nn.Sequential(
-            nn.Flatten(), nn.Dropout(0.2), nn.Linear(int(np.prod(shape)), classes)
-        )
+        scores = (Cosines if cosine else nn.Linear)(int(np.prod(shape)), classes)
+        self.head = nn.Sequential(nn.Flatten(), nn.Dropout(0.2), scores)
 
     def activations(self, maps: Tensor) -> list[Tensor]:
         """Each layer's output (N, channels, H, W) for uint8 maps (N, H, W, channels)."""

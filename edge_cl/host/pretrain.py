@@ -1,26 +1,27 @@
 """Pre-training: fit the encoder, train the CNN, and split it into trunk and last layers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from edge_cl.host.minibatches import BATCH, Minibatches
+from edge_cl.host.muon import Muon
 from edge_cl.host.network import Cnn, architecture, trunk_length
 from edge_cl.host.quantise import quantised_trunk
 from edge_cl.nn.blueprint import Blueprint
 from edge_cl.pretrained import Pretrained
 from edge_cl.radar import encoders
-from edge_cl.radar.encoder import Encoder, Maps, Sketch
+from edge_cl.radar.encoder import Encoder, Sketch
 from edge_cl.radar.take import Take
 from edge_cl.trunk import Trunk
 from firmware_bridge.errors import UserError
 
 Progress = Callable[[float, float], None]
-Minibatch = tuple[Maps, NDArray[np.int64]]
 
-BATCH = 128
-RATE = 4e-3
+RATE, MUON_RATE = 4e-3, 0.02
+WEIGHT_DECAY = 0.05
 EPOCHS = 120
 MOST_STEPS = 1200
 LEAST_STEPS = 100
@@ -44,65 +45,55 @@ def pretrain(
     if len(names) < 2:
         raise UserError("Pre-training needs two classes or more; give each its own subfolder.")
     encoder = encoder or encoders.fit(takes)
-    sketches = [encoder.sketch(take) for take in takes]
     steps = steps or default_steps(len(takes))
     rng = np.random.default_rng(seed)
-    batches = varied_batches(encoder, sketches, numbers, encoder.mirrors, rng)
-    classes = len(names) * encoder.mirrors
-    network = trained(encoder, batches, classes, steps, seed, hidden=hidden, progress=progress)
-    return Pretrained(encoder, *frozen(network, encoder, sketches, rng, depth))
+    batches = Minibatches(encoder, takes, numbers, rng)
+    network = trained(batches, steps, seed, hidden=hidden, progress=progress)
+    return Pretrained(encoder, *frozen(network, encoder, batches.sketches, rng, depth))
 
 
 def default_steps(takes: int) -> int:
     return min(max(EPOCHS * takes // BATCH, LEAST_STEPS), MOST_STEPS)
 
 
-def varied_batches(
-    encoder: Encoder,
-    sketches: Sequence[Sketch],
-    labels: NDArray[np.intp],
-    mirrors: int,
-    rng: np.random.Generator,
-) -> Iterator[Minibatch]:
-    """Varied takes without end. Each mirror image of a class is a class of its own.
-
-    A trunk that must tell many classes apart keeps what later, unknown ones will need.
-    """
-    while True:
-        rows = rng.integers(len(sketches), size=BATCH)
-        mirror = rng.integers(mirrors, size=BATCH)
-        maps = encoder.draw([sketches[row] for row in rows], rng, mirror.tolist())
-        yield maps, labels[rows] * mirrors + mirror
-
-
 def trained(
-    encoder: Encoder,
-    batches: Iterator[Minibatch],
-    classes: int,
+    batches: Minibatches,
     steps: int,
     seed: int,
     *,
     hidden: int = 0,
     progress: Progress | None = None,
 ) -> Cnn:
-    """The whole network after `steps` minibatches, on a GPU if there is one."""
+    """The whole network after `steps` minibatches, on a GPU if there is one.
+
+    On point clouds the scores are cosines, which draws each class together so that strange
+    movement stands out, and Muon trains the convolutions.
+    """
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     # bfloat16 is much faster on the CPUs that have it, and much slower on the others.
     halved = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     torch.manual_seed(seed)
-    network = Cnn(encoder.shape, architecture(encoder.shape, hidden), classes)
+    shape = batches.encoder.shape
+    network = Cnn(shape, architecture(shape, hidden), batches.classes, cosine=batches.of_points)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(network.parameters(), RATE, weight_decay=0.05, fused=True)
+    filters = {block.conv.weight for block in network.blocks if batches.of_points}
+    others = [weights for weights in network.parameters() if weights not in filters]
+    # More decay in all would shrink the activations, and so slow the lessons on the device.
+    decay = WEIGHT_DECAY * min(MOST_STEPS / steps, 1)
+    muon, adam = Muon(filters), torch.optim.AdamW(others, RATE, weight_decay=decay, fused=True)
     for step, (maps, labels) in zip(range(steps), batches, strict=False):
         done = (step + 0.5) / steps
-        optimiser.param_groups[0]["lr"] = RATE * min(done / 0.1, (1 - done) / 0.9)
+        pace = min(done / 0.1, (1 - done) / 0.9)
         with torch.autocast("cpu", enabled=halved):
             logits = network(torch.from_numpy(maps).to(device)).float()
         targets = torch.from_numpy(labels).to(device)
-        optimiser.zero_grad()
+        network.zero_grad()
         loss = torch.nn.functional.cross_entropy(logits, targets, label_smoothing=0.1)
         torch.autograd.backward(loss)
-        optimiser.step()
+        adam.param_groups[0]["lr"] = RATE * pace
+        adam.step()
+        with torch.autocast("cpu", enabled=halved):
+            muon.step(MUON_RATE * pace)
         for block in network.blocks:
             block.keep_gain_positive()
         if progress:

@@ -46,6 +46,8 @@ def from_settings(settings: dict[str, Any]) -> Encoder:
     """The inverse of `Encoder.settings`."""
     fields: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in settings.items()}
     kind = {kind.__name__: kind for kind in KINDS}[fields.pop("kind")]
+    if kind is PointEncoder:
+        fields.setdefault("revision", 1)
     encoder: Encoder = kind(**fields)
     return encoder
 

@@ -11,20 +11,22 @@ from edge_cl.radar.encoder import Dice, Encoder, Maps, Sketch
 from edge_cl.radar.point_variation import SPEED, TIME, WEIGHT, X, Y, Z, varied
 from edge_cl.radar.take import Signal, Take
 
-CHANNELS = 12
 NEAR_M = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
 class PointEncoder(Encoder):
     """Channels: for each of x, y and z, all points, the approaching and the receding ones; then
-    speed, of all points, of those to the right and of those above the centre.
+    speed, of all points, of those to the right and of those above the centre; then x, z and speed
+    of the points in front of the centre, which are mostly the arm, and y of those above it.
 
     Nothing depends on the board's units of intensity, its frame rate or where the person stands.
     """
 
     signal: ClassVar[Signal] = "points"
 
+    revision: int = 2
+    """The first has no arm channels, and measures y straight ahead and not as range."""
     bins: int = 16
     steps: int = 32
     window_s: float = 3.2
@@ -39,7 +41,7 @@ class PointEncoder(Encoder):
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return self.bins, self.steps, CHANNELS
+        return self.bins, self.steps, 12 if self.revision == 1 else 16
 
     @property
     def mirrors(self) -> int:
@@ -50,7 +52,7 @@ class PointEncoder(Encoder):
         points = np.array(take.values, np.float32, order="C")
         points = points[_not_clutter(points, self.still_mps)]
         if len(points):
-            _centre(points, self.gate_m)
+            _centre(points, self.gate_m, self.revision > 1)
         return points
 
     def _draw(self, sketch: Sketch, maps: Maps, dice: Dice, mirror: int) -> None:
@@ -89,7 +91,7 @@ def _pull(weight: float, speed_mps: float) -> float:
 
 
 @kernel
-def _centre(points: Sketch, gate_m: float) -> None:
+def _centre(points: Sketch, gate_m: float, as_range: bool) -> None:
     """Weight the points, move their densest part to the origin and turn it to face the sensor."""
     mean = 1e-9
     for i in range(len(points)):
@@ -107,16 +109,19 @@ def _centre(points: Sketch, gate_m: float) -> None:
             total, sx, sy, sz = total + pull, sx + pull * x, sy + pull * y, sz + pull * z
         cx, cy, cz = sx / total, sy / total, sz / total
     azimuth = np.arctan2(cx, abs(cy) + 1e-6)
-    cos, sin = np.cos(azimuth), np.sin(azimuth)
+    cos, sin, centre_m = np.cos(azimuth), np.sin(azimuth), np.sqrt(cx * cx + cy * cy + cz * cz)
     for i in range(len(points)):
+        range_m = np.sqrt(points[i, X] ** 2 + points[i, Y] ** 2 + points[i, Z] ** 2)
         x, y, z = points[i, X] - cx, points[i, Y] - cy, points[i, Z] - cz
         points[i, X], points[i, Y], points[i, Z] = cos * x - sin * y, sin * x + cos * y, z
+        if as_range:  # a radar is far surer of range than of angle
+            points[i, Y] = range_m - centre_m
         points[i, WEIGHT] /= 1 + ((x * x + y * y + z * z) / gate_m**2) ** 3
 
 
 @kernel
 def _plot(points: Sketch, maps: Maps, window_s: float, reach_m: float, speed_mps: float) -> None:
-    bins, steps, _ = maps.shape
+    bins, steps, channels = maps.shape
     total, mean_s, square_s2 = 1e-9, 0.0, 0.0
     for i in range(len(points)):
         pull, time_s = _pull(points[i, WEIGHT], points[i, SPEED]), float(points[i, TIME])
@@ -127,9 +132,9 @@ def _plot(points: Sketch, maps: Maps, window_s: float, reach_m: float, speed_mps
         )
     mean_s /= total
     steps_per_s = steps / max(window_s, 3.5 * np.sqrt(max(square_s2 / total - mean_s**2, 0.0)))
-    sums = np.zeros((bins + 1, steps + 1, CHANNELS), np.float32)
+    sums = np.zeros((bins + 1, steps + 1, channels), np.float32)
     mass = np.zeros(steps + 1, np.float32)
-    shares = np.ones(3, np.float32)
+    shares = np.ones(4, np.float32)
     for i in range(len(points)):
         column = (points[i, TIME] - mean_s) * steps_per_s + (steps - 1) / 2
         if not 0 <= column <= steps - 1:
@@ -141,18 +146,22 @@ def _plot(points: Sketch, maps: Maps, window_s: float, reach_m: float, speed_mps
         mass[step + 1] += late
         fast = min(max(1.5 * points[i, SPEED] / speed_mps, -2.0), 2.0)
         shares[1], shares[2] = max(-fast, 0.0), max(fast, 0.0)
+        high = min(max(0.5 + 2 * points[i, Z] / reach_m, 0.0), 1.0)
+        in_front = min(max(-3 * points[i, Y] / reach_m, 0.0), 2.0)
         for axis in range(4):
             value = points[i, X + axis] / reach_m
+            shares[3] = high if X + axis == Y else in_front
             if X + axis == SPEED:
                 value *= reach_m / speed_mps
                 shares[1] = min(max(0.5 + 2 * points[i, X] / reach_m, 0.0), 1.0)
-                shares[2] = min(max(0.5 + 2 * points[i, Z] / reach_m, 0.0), 1.0)
+                shares[2] = high
             row = (value / np.sqrt(1 + value * value) + 1) / 2 * (bins - 1)
             if not 0 <= row < bins:  # not a number
                 continue
             low = int(row)
-            for part in range(3):
-                channel, above = 3 * axis + part, shares[part] * (row - low)
+            for part in range(channels // 4):
+                channel = 3 * axis + part if part < 3 else 12 + axis
+                above = shares[part] * (row - low)
                 below = shares[part] - above
                 sums[low, step, channel] += below * early
                 sums[low, step + 1, channel] += below * late
@@ -165,5 +174,5 @@ def _plot(points: Sketch, maps: Maps, window_s: float, reach_m: float, speed_mps
     for step in range(steps):
         gain = np.float32(255**2 * 2 / (squares / total + mass[step]))
         for low in range(bins):
-            for channel in range(CHANNELS):
+            for channel in range(channels):
                 maps[low, step, channel] = min(np.sqrt(sums[low, step, channel] * gain) + 0.5, 255)

@@ -17,12 +17,12 @@ pytestmark = pytest.mark.host
 @pytest.fixture(scope="module")
 def trained(simulated):
     from edge_cl.host import pretrain
+    from edge_cl.host.minibatches import Minibatches
 
     data, rng = simulated(["push", "pull", "wave"]), np.random.default_rng(0)
     encoder = encoders.fit(data.takes)
-    sketches = [encoder.sketch(take) for take in data.takes]
-    batches = pretrain.varied_batches(encoder, sketches, np.repeat(np.arange(3), 10), 1, rng)
-    return pretrain.trained(encoder, batches, 3, 15, 0, hidden=32), encoder, sketches, rng
+    batches = Minibatches(encoder, data.takes, np.repeat(np.arange(3), 10), rng, invented=False)
+    return pretrain.trained(batches, 15, 0, hidden=32), encoder, batches.sketches, rng
 
 
 @pytest.mark.parametrize("depth", range(4))

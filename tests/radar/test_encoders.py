@@ -71,10 +71,12 @@ def test_an_encoder_is_chosen_stored_and_seeded(kind):
 
 def test_points_ignore_start_time_place_and_units_of_intensity():
     take = points()
-    moved = take.values.astype(float) * (1, 1, 1, 1, 1, 300) + (500, 0, 0, 0.8, 0, 0)
+    moved = take.values.astype(float) * (1, 1, 1, 1, 1, 300) + (500, 0, 0, 0, 0, 0)
     cos, sin = np.cos(0.6), np.sin(0.6)
     moved[:, 1:3] = moved[:, 1:3] @ np.array([[cos, sin], [-sin, cos]])
     assert distance(PointEncoder(), take, Take("points", moved.astype(np.float32))) < 0.01
+    raised = Take("points", take.values + np.float32([0, 0, 0, 0.5, 0, 0]))
+    assert distance(PointEncoder(), take, raised) < 0.3
     assert distance(PointEncoder(), take, points("pull")) > 0.5
 
 
@@ -94,6 +96,29 @@ def test_approaching_points_land_in_their_own_channels():
     assert not maps[:, :, [2, 5, 8]].any()
     assert maps[:8, :, 9].any()
     assert not maps[8:, :, 9].any()
+
+
+def test_the_arm_channels_hold_only_what_is_in_front_of_the_body():
+    body = [(0.1 * i, -0.1, 2, 0, 0.3, 5) for i in range(8)] * 5
+    hand = [(0.1 * i, 0.4, 1.5, 0, 0.3, 5) for i in range(8)]
+    maps = PointEncoder().encode([Take("points", np.array(sorted(body + hand), np.float32))])[0]
+    assert maps[:, :, 0].sum(axis=1).argmax() < 9
+    assert maps[:, :, 12].sum(axis=1).argmax() > 11
+
+
+def test_an_error_in_elevation_does_not_blur_the_range():
+    def ranges(angles):
+        rows = [(0.1 * i, 0, 2 * np.cos(a), 2 * np.sin(a), 1, 5) for i in range(8) for a in angles]
+        maps = PointEncoder().encode([Take("points", np.array(rows, np.float32))])[0]
+        return np.count_nonzero(maps[:, :, 3].any(axis=1))
+
+    assert ranges([-0.4, 0, 0, 0.4]) == ranges([0]) == 2
+
+
+def test_stored_settings_with_no_revision_mean_the_first():
+    settings = PointEncoder().settings()
+    del settings["revision"]
+    assert encoders.from_settings(settings).shape == (16, 32, 12)
 
 
 def test_a_take_longer_than_the_window_loses_neither_end():
