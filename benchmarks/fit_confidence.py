@@ -1,196 +1,137 @@
-"""Fit the weights in edge_cl/live/gestures.py, on people from train/ that a starter never saw.
+"""Fit the weights in edge_cl/live/gestures.py, on streams that hold nothing of test/.
 
-    python -m benchmarks.fit_confidence STARTER_WITHOUT_THEM.ecl
+    python -m benchmarks.fit_confidence
 
-A random search finds the weights under which the most gestures are reported once and rightly, less
-a price for each wrong report. Then they are scaled so that the logit is calibrated.
+In each gesture, and each two seconds of other time, the best right candidate, the best wrong one
+and silence compete by a softmax of their logits. The weights make the right outcome likeliest.
 """
 
 import itertools
-import sys
-from dataclasses import dataclass
+from collections import defaultdict
 
 import numpy as np
+import torch
 
 from benchmarks import stream_data as data
-from benchmarks.pretrained import HELD_OUT, person, split, subset
-from edge_cl.classes import BACKGROUND
-from edge_cl.dataset import as_take
-from edge_cl.learner import Learner
-from edge_cl.live.acceptance import Truth, tally
-from edge_cl.live.event import Event
+from benchmarks.confidence_trials import Trial, trials
+from edge_cl.live.acceptance import MATCH_SLACK_S, Tally, tally
 from edge_cl.live.gestures import WEIGHTS, Guess, cues
-from edge_cl.live.judge import Judge, logistic
-from edge_cl.model import Model
-from edge_cl.radar.take import Take
-from firmware_bridge.simulator import GESTURES, Radar, Simulation, perform
+from edge_cl.live.judge import DEFAULT_THRESHOLD, Judge, logistic
 
-TAKES_A_PERSON_AND_CLASS = 7
-GENERATIONS, POPULATION = 12, 24
-FIXED = ("faintness",)
-"""It guards against stray points, which the real streams here hardly show."""
-WRONG_PRICE, UNTAUGHT_PRICE = 0.4, 0.3
-FALSE_EVENT_PRICE = 0.055
-"""In hit rate, for one a minute."""
+IDLE_CONTEST_S = 2.0
+LEAST_COVER = 0.3
+"""A candidate that shares less of a gesture than this is right only by luck."""
+UNTAUGHT_IMPORTANCE = 0.3
+"""Of all the untaught gestures of a trial, against all the taught ones."""
+FIXED = {"background": 1.0}
+"""What the user said to ignore must win where it leads, which these trials seldom show."""
+SILENCE_CREDIT = 0.1
+"""Saying nothing of a gesture is better than misnaming it."""
+STRAY_CHANCE = 0.01
+"""Some takes are miscut, and must not sway the weights."""
+SOFTNESS, ABSENT = 0.5, -30.0
 
 
-@dataclass
-class Trial:
-    """A model's cues for every candidate in a stream."""
+class Scored:
+    """Every candidate of a trial: its cues, its label, its contest and whether it is right."""
 
-    name: str
-    importance: float
-    model: Model
-    stream: data.Stream
-
-    def __post_init__(self) -> None:
-        judge, rows, self.labels = Judge(self.model), [], []
-        found = [(n, c) for n, new in enumerate(data.scanned(self.stream, judge)) for c in new]
+    def __init__(self, trial: Trial) -> None:
+        self.trial, judge, rows, self.labels = trial, Judge(trial.model), [], []
+        found = [(n, c) for n, new in enumerate(data.scanned(trial.stream, judge)) for c in new]
         self.frames, self.candidates = zip(*found, strict=True)
         for start in range(0, len(found), 256):
             batch = self.candidates[start : start + 256]
             (verdicts,) = judge.verdicts([candidate.take for candidate in batch], "event")
-            rows.append(np.column_stack([cues(batch, verdicts)[name] for name in WEIGHTS]))
-            self.labels += [self.model.names[number] for number in verdicts.numbers]
+            seen = cues(batch, verdicts)
+            rows.append(np.column_stack([seen[name] for name in WEIGHTS]))
+            self.labels += [trial.model.names[number] for number in verdicts.numbers]
         self.cues = np.concatenate(rows)
-
-    def events(self, weights: np.ndarray, threshold: float = 0.5) -> list[Event]:
-        confidences = logistic(self.cues @ weights)
-        groups = itertools.groupby(
-            np.flatnonzero(confidences >= threshold), self.frames.__getitem__
+        self._truths_s = np.array([truth[1:] for truth in trial.stream.truths]).reshape(-1, 2).T
+        contests, self.right = map(
+            np.array, zip(*map(self._judged, range(len(found))), strict=True)
         )
+        numbers, self.contests = np.unique(contests, return_inverse=True)
+        untaught = [
+            n for n, t in enumerate(trial.stream.truths) if t.label not in trial.model.names
+        ]
+        each = UNTAUGHT_IMPORTANCE * (len(trial.stream.truths) / max(len(untaught), 1) - 1)
+        self.importances = trial.importance * each ** np.isin(numbers, untaught)
+
+    def _judged(self, index: int) -> tuple[int, bool]:
+        stretch, truths = self.candidates[index].stretch, self.trial.stream.truths
+        start_s, end_s = stretch.start_s, stretch.end_s
+        shared_s = np.minimum(self._truths_s[1], end_s) - np.maximum(self._truths_s[0], start_s)
+        if shared_s.max(initial=-np.inf) < -MATCH_SLACK_S:
+            return len(truths) + int(end_s / IDLE_CONTEST_S), False
+        truth = truths[number := shared_s.argmax()]
+        both_s = max(truth.end_s, end_s) - min(truth.start_s, start_s)
+        covers = shared_s[number] + data.PERIOD_S > LEAST_COVER * (both_s + data.PERIOD_S)
+        return number, covers and truth.label == self.labels[index]
+
+    def tallies(self, weights: np.ndarray, threshold: float) -> tuple[Tally, Tally]:
+        """Over the taught gestures, and over all."""
+        confidences = logistic(self.cues @ weights)
+        sure = itertools.groupby(np.flatnonzero(confidences >= threshold), self.frames.__getitem__)
         arrivals = [
-            (
-                number,
-                [Guess(self.candidates[i], [(confidences[i], "", self.labels[i])]) for i in rows],
-            )
-            for number, rows in groups
+            (n, [Guess(self.candidates[i], [(confidences[i], "", self.labels[i])]) for i in rows])
+            for n, rows in sure
         ]
-        return data.picked(arrivals, threshold)
+        events, stream = data.picked(arrivals, threshold), self.trial.stream
+        taught = [truth for truth in stream.truths if truth.label in self.trial.model.names]
+        return tally(events, taught, 0), tally(events, stream.truths, stream.seconds)
 
-    def rates(self, weights: np.ndarray) -> dict[str, float]:
-        events, truths, names = self.events(weights), self.stream.truths, self.model.names
-        if not truths:
-            return {"false a minute": 60 * len(events) / self.stream.seconds}
-        every = tally(events, truths, 0)
-        known = tally(events, [truth for truth in truths if truth.label in names], 0)
-        untaught = every.performed - known.performed
-        return {
-            "hits": known.hits / known.performed,
-            "wrong": (known.wrong + known.duplicates + every.false_events) / known.performed,
-            "untaught": (every.wrong - known.wrong) / max(untaught, 1),
-        }
+    def loss(self, weights: torch.Tensor) -> torch.Tensor:
+        logits, contests = torch.from_numpy(self.cues) @ weights, torch.from_numpy(self.contests)
+        absent = torch.full((self.contests.max() + 1,), ABSENT, dtype=torch.float64)
 
-    def merit(self, weights: np.ndarray) -> float:
-        prices = {"hits": -1, "wrong": WRONG_PRICE, "untaught": UNTAUGHT_PRICE}
-        rates = self.rates(weights).items()
-        return -self.importance * sum(prices.get(n, FALSE_EVENT_PRICE) * rate for n, rate in rates)
+        def best(among: torch.Tensor) -> torch.Tensor:
+            own = torch.where(among, logits, ABSENT)
+            top = absent.scatter_reduce(0, contests, own.detach(), "amax")
+            sums = (0 * top).index_add(0, contests, ((own - top[contests]) / SOFTNESS).exp())
+            return top + SOFTNESS * (sums + 1e-9).log()
 
-
-def clouds(take: Take) -> list[np.ndarray]:
-    numbers = np.round(take.values[:, 0] / data.PERIOD_S)
-    return np.split(take.values[:, 1:], np.searchsorted(numbers, np.arange(1, numbers[-1] + 1)))
+        right = torch.from_numpy(self.right)
+        hit, _, silence = torch.stack([best(right), best(~right), 0 * absent]).softmax(0)
+        winnable = torch.from_numpy(np.bincount(self.contests, self.right) > 0)
+        chances = torch.where(winnable, hit + SILENCE_CREDIT * silence, silence)
+        return -torch.from_numpy(self.importances) @ (chances + STRAY_CHANCE).log()
 
 
-def emptied(model: Model) -> Model:
-    for name in model.names:
-        model = model.without(name)
-    return model
+def fitted(every: list[Scored]) -> np.ndarray:
+    weights = torch.tensor([FIXED.get(n, 0) for n in WEIGHTS], dtype=float, requires_grad=True)
+    optimiser = torch.optim.LBFGS([weights], max_iter=200, line_search_fn="strong_wolfe")
+
+    def loss() -> torch.Tensor:
+        optimiser.zero_grad()
+        total = sum(scored.loss(weights) for scored in every) / 1000
+        total.backward()
+        weights.grad[[name in FIXED for name in WEIGHTS]] = 0
+        return total
+
+    optimiser.step(loss)
+    return weights.detach().numpy().round(2)
 
 
-def real_trials(starter: Model) -> list[Trial]:
-    rng, (train, held) = np.random.default_rng(0), split("mhomeges", tuning=True)
-    groups: dict[tuple[str, str], list[Take]] = {}
-    for index in rng.permutation(len(held.takes)):
-        take = held.takes[index]
-        groups.setdefault((person(take), held.labels[index]), []).append(take)
-    gestures = [
-        (label, clouds(take))
-        for (_, label), takes in sorted(groups.items())
-        for take in takes[:TAKES_A_PERSON_AND_CLASS]
-    ]
-    quiet = data.spaced(gestures, iter(rng.integers(15, 28, len(gestures))))
-    lives = dict(list(data.everyday().items())[:-1])  # the last is test/
-    without = {
-        user: starter.taught(
-            data.background(s for s in lives.values() if s is not own), BACKGROUND
-        )[0]
-        for user, own in lives.items()
-    }
-    (user,) = HELD_OUT["mhomeges"] & lives.keys()
-    life, full = lives[user], without[user]
-    half = subset(train, np.isin(train.labels, starter.names[::2]))
-    half = subset(half, rng.permutation(len(half.takes))[:300])
-    five = emptied(starter).taught(half.takes, half.labels, force=True)[0]
-    return [
-        Trial("as recorded", 1, full, quiet),
-        Trial("overlaid", 1, full, data.overlaid([quiet], life)[0]),
-        Trial("hurried", 0.6, full, data.hurried(quiet)),
-        *(Trial("everyday", s.seconds / 800, without[user], s) for user, s in lives.items()),
-        Trial("five taught", 1, five, quiet),
-        Trial("everyday, no background", 0.5, five, life),
-    ]
-
-
-def simulated_trials(starter: Model) -> list[Trial]:
-    """Ten takes a class, on boards unlike the one that the starter was trained on."""
-    trials = []
-    for radar in (Radar(), Radar(density=0.2, elevation=False, doppler_step_mps=0.13, clutter=30)):
-        plan = [(name, seed) for name in GESTURES[::2] for seed in range(10)]
-        takes = [as_take(perform(name, seed % 3, seed, radar)) for name, seed in plan]
-        model = emptied(starter).taught(takes, [name for name, _ in plan], force=True)[0]
-        simulation = Simulation(7, 5, radar)
-        frames = list(itertools.islice(simulation, 2000))
-        stream = data.Stream(frames, [Truth(*truth) for truth in simulation.truth])
-        idling = [perform(name, 9, 0, radar, 60) for name in ("fidget", "walking")]
-        life = data.Stream(data.framed(frame.points for part in idling for frame in part), [])
-        trials += [
-            Trial("simulated", 0.3, model, stream),
-            Trial("simulated life", 0.15, model, life),
-        ]
-    return trials
-
-
-def searched(trials: list[Trial]) -> np.ndarray:
-    """The cross-entropy method, in units of each cue's spread among the plausible candidates."""
-    rng, weights = np.random.default_rng(0), np.array(list(WEIGHTS.values()))
-    plausible = np.concatenate([t.cues[t.cues @ weights > -3] for t in trials])
-    steps = np.diag(1 / np.append(1, plausible.std(axis=0)[1:]))
-    steps[1:, 0] = -plausible.mean(axis=0)[1:] * steps.diagonal()[1:]
-    spread = np.array([0 if name in FIXED else 0.25 for name in WEIGHTS])
-    for _ in range(GENERATIONS):
-        moves = spread * rng.standard_normal((POPULATION, len(weights)))
-        merits = [sum(t.merit(weights + move @ steps) for t in trials) for move in moves]
-        elite = moves[np.argsort(merits)[-POPULATION // 4 :]]
-        weights, spread = weights + elite.mean(axis=0) @ steps, 0.7 * spread + 0.3 * elite.std(0)
-    return weights
-
-
-def calibration(trials: list[Trial], weights: np.ndarray) -> np.ndarray:
-    """The slope and offset that make a reported logit the log odds of being right."""
-    rows, right = [], []
-    for trial in trials:
-        for event in trial.events(weights, threshold=0.12):
-            rows.append((np.log(event.confidence / (1 - event.confidence)), 1))
-            right.append(tally([event], trial.stream.truths, 0).hits)
-    inputs, line = np.array(rows), np.zeros(2)
-    for _ in range(10):
-        chances = logistic(inputs @ line)
-        curvature = (inputs.T * chances * (1 - chances)) @ inputs
-        line += np.linalg.solve(curvature, inputs.T @ (right - chances))
-    return line
+def print_rates(every: list[Scored], weights: np.ndarray, threshold: float) -> None:
+    pairs = defaultdict(list)
+    for scored in every:
+        pairs[scored.trial.name].append(scored.tallies(weights, threshold))
+    for name, own in pairs.items():
+        taught, total = (sum(column, Tally()) for column in zip(*own, strict=True))
+        rates = [f"{60 * total.false_events / total.seconds:.2f} false events a minute"]
+        if taught.performed:
+            rates += [f"{taught.hits / taught.performed:.1%} hit"]
+            rates += [f"{taught.wrong / taught.performed:.1%} wrong"]
+        if untaught := total.performed - taught.performed:
+            rates += [f"{(total.wrong - taught.wrong) / untaught:.1%} of the untaught accepted"]
+        print(f"{name:35}", ", ".join(rates))
 
 
 def main() -> None:
-    starter = Learner.open(sys.argv[1]).model
-    trials = real_trials(starter) + simulated_trials(starter)
-    weights = searched(trials)
-    for trial in trials:
-        print(f"{trial.name:25}", *(f"{n} {r:.2f}" for n, r in trial.rates(weights).items()))
-    slope, offset = calibration(trials, weights)
-    weights *= slope
-    weights[0] += offset
-    print("WEIGHTS =", dict(zip(WEIGHTS, weights.round(2).tolist(), strict=True)))
+    every = [Scored(trial) for trial in trials()]
+    weights = fitted(every)
+    print_rates(every, weights, DEFAULT_THRESHOLD)
+    print("WEIGHTS =", dict(zip(WEIGHTS, weights.tolist(), strict=True)))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from benchmarks.data import unpacked
 from edge_cl.live.acceptance import Truth
 from edge_cl.live.event import Event
 from edge_cl.live.gestures import Guess, Picker
-from edge_cl.live.judge import Judge
+from edge_cl.live.judge import Judge, signal_needed
 from edge_cl.live.scanner import Candidate, Scanner
 from edge_cl.radar.movement import measured
 from edge_cl.radar.segment import WHOLE_ROOM, cut_windows
@@ -105,8 +105,9 @@ def background(streams: Iterable[Stream]) -> list[Take]:
 
 def scanned(stream: Stream, judge: Judge) -> list[list[Candidate]]:
     """The candidates of each frame, as in `Spotter`. They do not depend on the threshold."""
-    scanner = Scanner("points", WHOLE_ROOM)
-    frames = measured(stream.frames, "points", WHOLE_ROOM, look_ahead=False)
+    signal = signal_needed(judge.model)
+    scanner = Scanner(signal, WHOLE_ROOM)
+    frames = measured(stream.frames, signal, WHOLE_ROOM, look_ahead=False)
     return [scanner.push(frame, movement, judge.least_peak) for frame, movement in frames]
 
 

@@ -8,21 +8,27 @@ from functools import cached_property
 import numpy as np
 
 from edge_cl.live.event import Event
-from edge_cl.live.judge import MOST_MARGIN, Cues, Judge, Verdicts, logistic
+from edge_cl.live.judge import Cues, Judge, Verdicts, logistic
 from edge_cl.live.proposals import LATER_S, SLACK_S
 from edge_cl.live.scanner import Candidate
 
 WEIGHTS = {
-    "constant": 6.21,
-    "strangeness": -4.98,
-    "margin": 0.41,
-    "background": 0.25,
-    "faintness": -0.36,
-    "lane": -1.6,
-    "earlier": -3.9,
-    "before": -1.16,
-    "after": -3.52,
-    "later": -0.51,
+    "constant": 3.23,
+    "strangeness": -2.89,
+    "distinctness": 3.91,
+    "no distinctness": -1.87,
+    "margin": 0.33,
+    "no rivals": 2.43,
+    "plain": 6.81,
+    "plain strangeness": -6.27,
+    "plain, no rivals": -2.05,
+    "background": 1.0,
+    "faintness": -0.53,
+    "lane": -1.5,
+    "earlier": -3.04,
+    "before": -7.41,
+    "after": -9.88,
+    "later": -2.97,
 }
 """The confidence's logit is the sum of these times `cues`. See `benchmarks.fit_confidence`."""
 BUSY_WAIT_S = 1.2
@@ -36,15 +42,22 @@ TWITCH_FAINTNESS = 2.0
 def cues(candidates: Sequence[Candidate], verdicts: Verdicts) -> dict[str, Cues]:
     """What `WEIGHTS` weigh, for each candidate. None depends on a board's units."""
     leads = np.minimum(verdicts.over_background, verdicts.over_other_kind)
+    ones, lone = np.ones(len(candidates)), not verdicts.rivals
     return {
-        "constant": np.ones(len(candidates)),
+        "constant": ones,
         "strangeness": verdicts.strangeness,
-        "margin": np.minimum(verdicts.margin, 2 + verdicts.rivals),  # few rivals are soon beaten
-        "background": leads - MOST_MARGIN,
+        "distinctness": np.nan_to_num(verdicts.distinctness),
+        "no distinctness": np.isnan(verdicts.distinctness) * ones,
+        "margin": np.log1p(verdicts.margin),
+        "no rivals": lone * ones,
+        "plain": verdicts.plain * ones,
+        "plain strangeness": verdicts.plain * verdicts.strangeness,
+        "plain, no rivals": verdicts.plain * lone * ones,
+        "background": np.minimum(leads, 0),
         "faintness": verdicts.faintness,
         "lane": np.array([candidate.in_lane for candidate in candidates], float),
     } | {
-        edge: np.sqrt([getattr(candidate.proposal, edge) for candidate in candidates])
+        edge: np.array([getattr(candidate.proposal, edge) for candidate in candidates])
         for edge in ("earlier", "before", "after", "later")
     }
 

@@ -1,7 +1,7 @@
 """How sure a model is that a take shows a class that it knows, and not something else.
 
 A softmax only ranks the known classes, so it is sure of anything at all. A confidence is instead
-made from several cues, of which the strongest is the take's strangeness to its class.
+made from several cues, of which the strongest are those of `familiarity`.
 """
 
 import math
@@ -18,8 +18,8 @@ from edge_cl.radar.take import Signal, Take
 from edge_cl.strategies.base import Latents
 from firmware_bridge.errors import UserError
 
-DEFAULT_THRESHOLD = 0.55
-MOST_MARGIN = 6.0
+DEFAULT_THRESHOLD = 0.5
+MOST_MARGIN = 20.0
 """A lead in logits beyond this is no further evidence."""
 MOST_FAINTNESS = 4.0
 LEAST_PEAK_SHARE = 0.02
@@ -34,9 +34,13 @@ class Verdicts:
     task: str
     numbers: NDArray[np.intp]
     strangeness: Cues
+    distinctness: Cues
+    """NaN for a class alone in its task, and without a trunk."""
     faintness: Cues
     """The log of how many times less moves than is usual for the class."""
     rivals: int
+    plain: bool
+    """The model has no trunk, so distances are between raw maps."""
     margin: Cues
     """Its lead over the next class of its kind."""
     over_other_kind: Cues
@@ -68,10 +72,11 @@ class Judge:
 
     def verdicts(self, takes: Sequence[Take], kind: Kind) -> list[Verdicts]:
         """For each task that has classes of this kind."""
-        scores, strangeness = self._weigh(self.model.latents(takes))
+        scores, strangeness, distinctness = self._weigh(self.model.latents(takes))
         movement = np.log([movement_of(self.model.scene.apply(take)) + 1e-9 for take in takes])
         usual = np.log([known.movement or np.nan for known in self.model.classes])
         rows, found = np.arange(len(takes)), []
+        plain = self._familiarity is not None and not self.model.pretrained.blueprint.layers
         for task, columns in self.model.task_columns.items():
             own = columns[self._kind_of[columns] == kind]
             if not len(own):
@@ -81,20 +86,22 @@ class Judge:
             leads[rows, numbers] = MOST_MARGIN
             others = columns[~np.isin(self._kind_of[columns], (kind, ""))]
             background = np.flatnonzero(self._kind_of == "")
-            margins = (leads[:, r].min(1, initial=MOST_MARGIN) for r in (own, others, background))
-            own_strangeness, faintness = strangeness[rows, numbers], usual[numbers] - movement
-            faintness = np.clip(np.nan_to_num(faintness), 0, MOST_FAINTNESS)
+            margins = [leads[:, r].min(1, initial=MOST_MARGIN) for r in (own, others, background)]
+            likeness = strangeness[rows, numbers], distinctness[rows, numbers]
+            if self._familiarity is None:  # with no class means the lead stands in, at half weight
+                likeness = likeness[0], np.tanh(margins[0] / 4) / 2
+            faintness = np.clip(np.nan_to_num(usual[numbers] - movement), 0, MOST_FAINTNESS)
             found.append(
-                Verdicts(task, numbers, own_strangeness, faintness, len(own) - 1, *margins)
+                Verdicts(task, numbers, *likeness, faintness, len(own) - 1, plain, *margins)
             )
         return found
 
-    def _weigh(self, latents: Latents) -> tuple[NDArray[np.float32], Cues]:
-        """(N, classes) logits and strangeness."""
+    def _weigh(self, latents: Latents) -> tuple[NDArray[np.float32], Cues, Cues]:
+        """(N, classes) logits, strangeness and distinctness."""
         scores = self.model.scores_of_latents(latents)
         if self._familiarity is None:
-            return scores, np.ones(scores.shape)
-        return scores, self._familiarity.strangeness(latents)
+            return scores, np.ones(scores.shape), np.full(scores.shape, np.nan)
+        return scores, *self._familiarity.measure(latents)
 
 
 def logistic(logits: Cues) -> Cues:
