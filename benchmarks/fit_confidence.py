@@ -21,8 +21,9 @@ from edge_cl.live.judge import DEFAULT_THRESHOLD, Judge, logistic
 IDLE_CONTEST_S = 2.0
 LEAST_COVER = 0.3
 """A candidate that shares less of a gesture than this is right only by luck."""
-UNTAUGHT_IMPORTANCE = 0.3
-"""Of all the untaught gestures of a trial, against all the taught ones."""
+UNTAUGHT_IMPORTANCE = {False: 0.3, True: 0.1}
+"""Of all the untaught gestures of a trial, against all the taught ones. It is lower with no
+distinctness, as rejecting them would then cost too many taught ones."""
 FIXED = {"background": 1.0}
 """What the user said to ignore must win where it leads, which these trials seldom show."""
 SILENCE_CREDIT = 0.1
@@ -54,7 +55,8 @@ class Scored:
         untaught = [
             n for n, t in enumerate(trial.stream.truths) if t.label not in trial.model.names
         ]
-        each = UNTAUGHT_IMPORTANCE * (len(trial.stream.truths) / max(len(untaught), 1) - 1)
+        share = UNTAUGHT_IMPORTANCE[np.isnan(verdicts.distinctness).all()]
+        each = share * (len(trial.stream.truths) / max(len(untaught), 1) - 1)
         self.importances = trial.importance * each ** np.isin(numbers, untaught)
 
     def _judged(self, index: int) -> tuple[int, bool]:

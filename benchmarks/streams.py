@@ -17,7 +17,7 @@ from edge_cl.live.judge import DEFAULT_THRESHOLD, Judge
 from edge_cl.model import Model
 from edge_cl.starters import starter
 
-THRESHOLDS = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.97, 0.99]
+THRESHOLDS = [percent / 100 for percent in (*range(10, 90, 5), *range(90, 100))]
 DEFAULT = THRESHOLDS.index(DEFAULT_THRESHOLD)
 Played = list[list[tuple[data.Stream, list[Event]]]]
 """For each threshold, each stream with its events."""
@@ -54,6 +54,10 @@ def false_events(model: Model, lives: dict[str, data.Stream], taught: bool) -> l
         f"  all: {record['false_events']} in {record['seconds'] / 60:.1f} minutes, "
         f"{record['false_events_per_minute']:.2f} a minute ({low:.2f} to {high:.2f})"
     )
+    for threshold, *column in zip(THRESHOLDS, *each[:-1], strict=True):  # the last user is test/
+        if taught and sum(column, Tally()).record()["false_events_per_minute_interval"][1] < 1:
+            print(f"  everyday/train is surely under one a minute from a threshold of {threshold}")
+            break
     return total
 
 

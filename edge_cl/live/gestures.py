@@ -13,22 +13,22 @@ from edge_cl.live.proposals import LATER_S, SLACK_S
 from edge_cl.live.scanner import Candidate
 
 WEIGHTS = {
-    "constant": 3.23,
-    "strangeness": -2.89,
-    "distinctness": 3.91,
-    "no distinctness": -1.87,
-    "margin": 0.33,
-    "no rivals": 2.43,
-    "plain": 6.81,
-    "plain strangeness": -6.27,
-    "plain, no rivals": -2.05,
+    "constant": 3.22,
+    "strangeness": -2.84,
+    "distinctness": 3.97,
+    "no distinctness": -1.64,
+    "margin": 0.3,
+    "no rivals": 2.47,
+    "plain": 7.02,
+    "plain strangeness": -5.82,
+    "plain, no rivals": -1.97,
     "background": 1.0,
-    "faintness": -0.53,
-    "lane": -1.5,
-    "earlier": -3.04,
-    "before": -7.41,
-    "after": -9.88,
-    "later": -2.97,
+    "faintness": -0.55,
+    "lane": -1.53,
+    "earlier": -3.08,
+    "before": -7.4,
+    "after": -9.93,
+    "later": -2.92,
 }
 """The confidence's logit is the sum of these times `cues`. See `benchmarks.fit_confidence`."""
 BUSY_WAIT_S = 1.2

@@ -18,7 +18,7 @@ from edge_cl.radar.take import Signal, Take
 from edge_cl.strategies.base import Latents
 from firmware_bridge.errors import UserError
 
-DEFAULT_THRESHOLD = 0.5
+DEFAULT_THRESHOLD = 0.65
 MOST_MARGIN = 20.0
 """A lead in logits beyond this is no further evidence."""
 MOST_FAINTNESS = 4.0

@@ -78,7 +78,7 @@ def test_set_stores_and_undo_takes_back(cli, taught_path):
 
 
 def test_eval_stream(cli, taught_path, recording, tmp_path):
-    recording("data/push/a.csv", "push", "push", "circle", "up", "push")
+    recording("data/push/a.csv", "push", "push", "swipe_left", "up", "push")
     recording("data/background/b.csv", ("fidget", 15), "circle")
     outcome = cli("eval", taught_path, tmp_path / "data", "--stream", "--json").json
     counts = [outcome[key] for key in ("hits", "duplicates", "wrong", "missed", "false_events")]
