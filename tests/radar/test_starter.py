@@ -34,6 +34,12 @@ def test_the_starter_is_small_and_knows_people_it_has_not_seen(shared_data):
     assert evaluate(starters.starter("ti-points"), shared_data("mhomeges") / "test").accuracy > 0.86
 
 
+def test_long_training_has_not_shrunk_what_the_last_layers_learn_from():
+    model = starters.starter("ti-points")
+    features = model.strategy.frozen.features(model.latents(performed(Radar(), range(3)).takes))
+    assert np.sqrt(np.mean(features**2)) > 0.18
+
+
 def test_init_makes_a_model_and_overwrites_nothing(cli, tmp_path):
     path = tmp_path / "model.ecl"
     assert len(cli("init", "ti-points", "--out", path, "--json").json["classes"]) == 10
