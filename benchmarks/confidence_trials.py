@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks import stream_data as data
 from benchmarks.data import CACHE
-from benchmarks.pretrained import base_classes, person, side
+from benchmarks.pretrained import base_classes, forgetting, person, side
 from edge_cl import starters
 from edge_cl.classes import BACKGROUND
 from edge_cl.comparison.stream import drawn, of_classes, subset
@@ -116,12 +116,6 @@ def performed(people: Iterable[Repertoire], rng: np.random.Generator) -> data.St
 def clouds(take: Take) -> list[np.ndarray]:
     numbers = np.round(take.values[:, 0] / data.PERIOD_S)
     return np.split(take.values[:, 1:], np.searchsorted(numbers, np.arange(1, numbers[-1] + 1)))
-
-
-def forgetting(model: Model, names: list[str]) -> Model:
-    for name in names:
-        model = model.without(name)
-    return model
 
 
 def taught(model: Model, takes: Sequence[Take], labels: Sequence[str] | str) -> Model:

@@ -2,6 +2,7 @@
 
 import functools
 import pickle
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +53,12 @@ def split(name: str, tuning: bool = False) -> tuple[Dataset, Dataset]:
 def base_classes(data: Dataset) -> list[str]:
     names = sorted(set(data.labels))
     return names[: (len(names) + 1) // 2]
+
+
+def forgetting(model: Model, names: Iterable[str]) -> Model:
+    for name in names:
+        model = model.without(name)
+    return model
 
 
 def cached(name: str, seed: int, tuning: bool = False) -> Model:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchmarks import stream_data as data
-from benchmarks.pretrained import base_classes, cached, side
+from benchmarks.pretrained import base_classes, cached, forgetting, side
 from edge_cl.live.acceptance import Tally, tally
 from edge_cl.live.event import Event
 from edge_cl.live.gestures import guesses
@@ -136,9 +136,7 @@ def main() -> None:
         shares = (f"{row[index].hits / row[index].performed:.1%}" for row in hits.values())
         print(threshold, *shares, f"{60 * false[index].false_events / false[index].seconds:.2f}")
 
-    five = model
-    for name in set(model.names) - set(base_classes(side("mhomeges", "train"))):
-        five = five.without(name)
+    five = forgetting(model, set(model.names) - set(base_classes(side("mhomeges", "train"))))
     untaught = {}
     for name, own in {"trunk saw five": cached("mhomeges", 0), "starter": five}.items():
         print(f"Five taught, the other five played; {name}:")
