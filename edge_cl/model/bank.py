@@ -4,14 +4,15 @@ They are coarse histograms of varied and mirrored takes, and hold no recorded po
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from edge_cl._util.threads import one_blas_thread
+from edge_cl.model.byte_rows import Index
 from edge_cl.model.reference import Reference
 from edge_cl.model.trunk import Trunk
 from edge_cl.nn.kernels import Floats
@@ -26,6 +27,7 @@ BANK_ENCODER = PointEncoder()
 STEP = 17
 """Sixteen levels are stored, two to a byte."""
 MOST_VALUES = 13_000_000
+BATCH_MAPS = 8  # ONNX Runtime keeps the memory of its largest batch
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,23 +50,46 @@ class Bank:
         return replace(self, life=np.concatenate([self.life, maps]))
 
     def through(self, trunk: Trunk, features: FrozenFeatures) -> "BankLatents":
-        """Wide features get fewer maps, to bound the memory."""
-        step = math.ceil((len(self.life) + len(self.gestures)) * features.width / MOST_VALUES)
-        latents = [trunk.latents(maps[::step]) for maps in (self.life, self.gestures)]
-        return BankLatents(np.concatenate(latents), self.labels[::step], features)
+        return BankLatents.of(self.life, self.gestures, self.labels, trunk.latents, features)
 
 
 class BankLatents(NamedTuple):
-    """Apart from the bank, whose 25 MB of maps can go before the reference is fitted."""
+    """Apart from the bank, whose maps can go before the reference is fitted."""
 
     latents: Latents
     labels: Labels
     features: FrozenFeatures
 
+    @classmethod
+    def of(
+        cls,
+        life: Maps,
+        gestures: Maps,
+        labels: Labels,
+        latents_of: Callable[[Maps], Latents],
+        features: FrozenFeatures,
+    ) -> "BankLatents":
+        """Wide features get fewer maps, to bound the memory."""
+        step = math.ceil((len(life) + len(gestures)) * features.width / MOST_VALUES)
+        maps = [*life[::step], *gestures[::step]]
+        latents = np.empty((len(maps), *features.shapes[0]), np.uint8)
+        for at in range(0, len(maps), BATCH_MAPS):
+            latents[at : at + BATCH_MAPS] = latents_of(np.stack(maps[at : at + BATCH_MAPS]))
+        return cls(latents, labels[::step], features)
+
+    @classmethod
+    def shipped(cls, trunk: Trunk, features: FrozenFeatures) -> "BankLatents":
+        """As `Bank.read().through`, without ever holding its 25 MB of maps."""
+        with np.load(POINT_BANK) as file:
+            parts = file["life"], file["gestures"], file["labels"]
+        return cls.of(*parts, lambda packed: trunk.latents(_unpacked(packed)), features)
+
     @one_blas_thread
     def reference(self) -> Reference:
-        found = partial(in_chunks, self.features, self.latents, self.features.width)
-        return Reference.fit(found, self.labels)
+        def found(index: Index) -> Floats:
+            return in_chunks(self.features, self.latents[index], self.features.width)
+
+        return Reference.fit(found, len(self.latents) - len(self.labels), self.labels)
 
 
 def features_of(maps: Maps, trunk: Trunk, features: FrozenFeatures) -> Floats:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from edge_cl._util.threads import side_by_side
-from edge_cl.model.bank import BANK_ENCODER, Bank
+from edge_cl.model.bank import BANK_ENCODER, BankLatents
 from edge_cl.model.reference import Reference
 from edge_cl.model.trunk import Trunk
 from edge_cl.nn.blueprint import Blueprint
@@ -76,7 +76,7 @@ class Pretrained:
             return self.fitted
         if self.fingerprint not in _LAST_FROM_BANK:  # it takes seconds, and models get reloaded
             _LAST_FROM_BANK.clear()
-            reference = Bank.read().through(self.trunk, self.features).reference()
+            reference = BankLatents.shipped(self.trunk, self.features).reference()
             _LAST_FROM_BANK[self.fingerprint] = reference.fitted()
         return _LAST_FROM_BANK[self.fingerprint]
 

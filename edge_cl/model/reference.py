@@ -12,14 +12,16 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_cl.model.byte_rows import ByteRows, Index, blocks
 from edge_cl.nn.kernels import Floats
 from edge_cl.strategies.base import Labels, State
 from edge_cl.strategies.features import to_unit_length
-from edge_cl.strategies.scatter import leading_rows
+from edge_cl.strategies.scatter import EXACT_ROWS, leading_rows
 
 RANK, DECOY_RANK = 96, 32
 RIDGE = 4.0
@@ -39,7 +41,6 @@ SAME_GESTURE = 0.2
 BAR, DECOY_SHARE = 0.03, 0.55
 DECOYS = 128
 CLUSTERING_ROUNDS = 5
-BLOCK_ROWS = 128
 _PREFIX = "reference/"
 
 
@@ -59,28 +60,33 @@ class Reference:
     """Added to the bar: this share of how well a class's own takes match it."""
 
     @classmethod
-    def fit(cls, features: Callable[[], Floats], labels: Labels) -> "Reference":
-        """From (N + M, D) features: N of ordinary life, then M of gestures with these `labels`.
+    def fit(cls, features: Callable[[Index], Floats], life: int, labels: Labels) -> "Reference":
+        """From the features of `life` rows of ordinary life, then of gestures with these `labels`.
 
-        They are asked for twice and changed in place, so that only one copy is ever held.
+        They are asked for a few rows at a time, and held in bytes.
         """
-        rows = features()
-        life = len(rows) - len(labels)
-        centre = (rows[:life].sum(axis=0) + rows[life:].sum(axis=0)) / len(rows)
-        rows -= centre
-        rows[:life] /= life**0.5
-        scale = np.hypot(WITHIN_WEIGHT, GESTURE_WEIGHT)
+        count = life + len(labels)
+        centre = np.sum([features(block).sum(axis=0) for block in blocks(0, count)], axis=0) / count
+        rows = ByteRows(count, len(centre))
+        for block in blocks(0, life):
+            rows[block] = (features(block) - centre) / life**0.5
+        scale = math.hypot(WITHIN_WEIGHT, GESTURE_WEIGHT)
         for label in np.unique(labels):  # the mean's share of C_within is nil
             own = life + np.flatnonzero(labels == label)
-            mean = rows[own].mean(axis=0)
-            rows[own] = (scale * (rows[own] - mean) + GESTURE_WEIGHT * mean) / len(labels) ** 0.5
+            takes = features(own) - centre
+            mean = takes.mean(axis=0)
+            rows[own] = (scale * (takes - mean) + GESTURE_WEIGHT * mean) / len(labels) ** 0.5
         axes = _whitening_axes(rows, RANK)
         del rows
-        rows = features()
-        for block in np.array_split(rows, math.ceil(len(rows) / BLOCK_ROWS)):
-            block[:] = whitened(block, centre, axes)
-        ordinary = _clusters(rows[:life], LIFE_PATTERNS)
-        deliberate = _clusters(rows[life:], GESTURE_PATTERNS)
+
+        def clusters(start: int, end: int, most: int) -> Floats:
+            units = ByteRows(end - start, len(centre))
+            for inside, block in zip(blocks(0, len(units)), blocks(start, end), strict=True):
+                units[inside] = whitened(features(block), centre, axes)
+            return _clusters(units, most)
+
+        ordinary = clusters(0, life, LIFE_PATTERNS)
+        deliberate = clusters(life, count, GESTURE_PATTERNS)
         terms = np.vstack([_each(ordinary, ORDINARY), _each(deliberate, DELIBERATE)])
         return cls(centre, axes, np.vstack([ordinary, deliberate]), terms, BAR, 0)
 
@@ -161,17 +167,19 @@ def _each(patterns: Floats, terms: tuple[float, float, float]) -> Floats:
     return np.full((len(patterns), 3), terms, np.float32)
 
 
-def _whitening_axes(rows: Floats, rank: int) -> Floats:
+def _whitening_axes(rows: Floats | ByteRows, rank: int) -> Floats:
     """Along an eigenvector of RᵀR with eigenvalue v, whitening scales by √(ridge / (v + ridge))."""
-    ridge = RIDGE * np.einsum("ij,ij->", rows, rows) / rows.shape[1]
-    leading = leading_rows(rows, rank)
+    squares = sum(np.square(rows[block]).sum() for block in blocks(0, len(rows)))
+    ridge = RIDGE * squares / rows.shape[1]
+    # Of many rows it takes only products, which ByteRows gives.
+    leading = leading_rows(cast(Floats, rows) if len(rows) > EXACT_ROWS else rows[:], rank)
     variances = np.einsum("ij,ij->i", leading, leading)
     shrinking = 1 - np.sqrt(ridge / (variances + ridge))
     axes: Floats = leading * np.sqrt(shrinking / variances)[:, None].astype(np.float32)
     return axes
 
 
-def _clusters(rows: Floats, count: int) -> Floats:
+def _clusters(rows: Floats | ByteRows, count: int) -> Floats:
     """At most `count` centres by spherical k-means."""
     centres = rows[np.random.default_rng(0).permutation(len(rows))[:count]]
     for _ in range(CLUSTERING_ROUNDS):

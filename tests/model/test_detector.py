@@ -29,7 +29,7 @@ def test_what_varies_much_in_life_counts_for_little():
     rng = np.random.default_rng(0)
     life, gestures = rng.normal(size=(2, 400, 120)).astype(np.float32)
     life[:, 0] *= 100
-    reference = Reference.fit(lambda: np.vstack([life, gestures]), np.arange(400) % 4)
+    reference = Reference.fit(np.vstack([life, gestures]).__getitem__, 400, np.arange(400) % 4)
     probe = reference.centre + np.float32(np.arange(120) < 2)
     ((varying, steady, *_),) = reference.whitened(probe[None])
     assert abs(varying) < steady / 4
