@@ -1,6 +1,7 @@
 """The frozen int8 trunk, run by ONNX Runtime."""
 
 import hashlib
+import os
 import platform
 from functools import cached_property
 from pathlib import Path
@@ -35,6 +36,7 @@ class Trunk:
     @cached_property
     def _session(self) -> Any:
         check_cores()
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports to its maker
         import onnxruntime
 
         options = onnxruntime.SessionOptions()

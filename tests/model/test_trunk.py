@@ -1,8 +1,10 @@
-"""The trunk on a device whose power mode has cores offline."""
+"""Starting the trunk, also on a device whose power mode has cores offline."""
 
 import importlib.metadata
+import os
 import platform
 
+import numpy as np
 import pytest
 
 from edge_cl import UserError
@@ -36,3 +38,10 @@ def test_a_runtime_that_would_abort_is_not_started(
             fresh.latents(maps)
     else:
         assert fresh.latents(maps).any()
+
+
+def test_the_runtime_is_told_to_send_no_telemetry(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    graph = starter("ti-points").pretrained.trunk.graph
+    trunk.Trunk(graph).latents(np.zeros((1, 16, 32, 16), np.uint8))
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
