@@ -11,7 +11,6 @@ EXTRA_OF_MODULE = {
     "matplotlib": "host",
     "starlette": "web",
     "uvicorn": "web",
-    "pydantic": "web",
     "ifaddr": "web",
     "segno": "web",
     "paho": "mqtt",

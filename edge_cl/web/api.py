@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote
 
-from pydantic import Field
+from msgspec import Meta
 from starlette.responses import Response
 
 from edge_cl.live import Controller
@@ -22,7 +22,7 @@ from firmware_bridge.errors import UserError
 from firmware_bridge.simulator import FIDGET, GESTURES, STATES, Simulation
 
 Record = dict[str, Any]
-Count = Annotated[int, Field(ge=0)]
+Count = Annotated[int, Meta(ge=0)]
 MOST_COUNTDOWN_S = 60
 
 
@@ -108,7 +108,7 @@ class Api:
         kind: Kind | None = None,
         takes: int | None = None,
         seconds: float | None = None,
-        countdown_s: Annotated[float, Field(ge=0, le=MOST_COUNTDOWN_S)] = COUNTDOWN_S,
+        countdown_s: Annotated[float, Meta(ge=0, le=MOST_COUNTDOWN_S)] = COUNTDOWN_S,
     ) -> Record:
         return self._controller.teach(label, kind, takes, seconds, countdown_s).record()
 
@@ -158,8 +158,8 @@ class Api:
     def perform(
         self,
         name: str,
-        times: Annotated[int, Field(ge=1, le=MOST_TAKES)] = 1,
-        seconds: Annotated[float, Field(ge=0.5, le=SECONDS_RANGE[1])] | None = None,
+        times: Annotated[int, Meta(ge=1, le=MOST_TAKES)] = 1,
+        seconds: Annotated[float, Meta(ge=0.5, le=SECONDS_RANGE[1])] | None = None,
     ) -> Record:
         if not self._simulation:
             raise UserError("This radar is not simulated; try `edge-cl demo --web`.")

@@ -6,7 +6,6 @@ import threading
 from ipaddress import ip_address
 from urllib.parse import quote
 
-import segno
 import uvicorn
 
 from edge_cl.live import Controller
@@ -69,6 +68,8 @@ class Page:
 
     def qr_code(self) -> str:
         """The first link, for a phone's camera to read off a terminal."""
+        import segno  # 3 MB, which a service never needs
+
         segno.make_qr(self.links[0]).terminal(text := io.StringIO(), compact=True)
         return text.getvalue()
 
