@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from firmware_bridge.boards.base import MAX_FRAME_BYTES, Board
 from firmware_bridge.clock import round_period
 from firmware_bridge.errors import UserError
 from firmware_bridge.frames import Frame
-from firmware_bridge.ports import Wiring, listen, read_burst
+from firmware_bridge.ports import UNPLUGGED, Wiring, listen, read_burst
 from firmware_bridge.socket_port import SCHEME, open_socket
 
 PATIENCE_S = 3.0
@@ -20,8 +21,7 @@ PATIENCE_S = 3.0
 _FIRST_FRAMES = 4
 _TIMING_S = 1.5
 _SCAN_S = 0.3
-_SIZE_MARGIN = 1.2
-"""Reading waits for this much of the last frame's size, so as to get most frames in one piece."""
+_MOST_GUESSED_BYTES = 2000
 
 
 class Connection:
@@ -43,7 +43,7 @@ class Connection:
             )
             self._patience_s = max(PATIENCE_S, 3 * (board.frame_period_s or 0))
             self.decoder = board.decoder()
-            self.last_frame_s, self._usual_bytes = time.monotonic(), 0
+            self.last_frame_s, self._usual_bytes = time.monotonic(), self.decoder.header_bytes
             self.first = self._read_first()
             frames = self.first[1]
             if needs:
@@ -51,11 +51,26 @@ class Connection:
             self._restartable = not board.needs_restart(frames[-1])
             self.close = stack.pop_all().close
 
-    def read(self) -> tuple[bytes, list[Frame]]:
-        """The next bytes, up to any unfinished frame, and their frames. Waits only a moment."""
-        data, frames = self._read()
+    def read(self, may_wait: Callable[[float], bool]) -> tuple[bytes, list[Frame]]:
+        """The next bytes, up to any unfinished frame, and their frames. Waits only a moment.
+
+        Several frames cost little more than one. So one that comes so many seconds after the last
+        that was given, and `may_wait`, is given with the next.
+        """
+        period_s = self.sensor.frame_period_s or 0.0
+        burst = read_burst(self._port, self._size_of, period_s)
+        bursts = [burst]
+        try:
+            while period_s and not self.decoder.pending and len(burst) == self._size_of(burst):
+                by_clock_s = time.monotonic() - self.last_frame_s - period_s / 2
+                if not may_wait(max(len(bursts) * period_s, by_clock_s)):
+                    break
+                bursts.append(burst := read_burst(self._port, self._size_of, period_s))
+        except UNPLUGGED:
+            pass  # what has come is kept, and the next read fails too
+        data, frames = self._decoded(b"".join(bursts))
         if frames:
-            self._usual_bytes = int(_SIZE_MARGIN * len(data) / len(frames))
+            self._usual_bytes = len(data) // len(frames)
         self._board.watch(frames)
         if self._restartable and any(map(self._board.needs_restart, frames)):
             raise UserError(f"The board on {self._name} has lost its set-up, as after a power cut.")
@@ -65,15 +80,20 @@ class Connection:
             )
         return data, frames
 
-    def _read(self) -> tuple[bytes, list[Frame]]:
-        decoder, begun, missing = self.decoder, len(self.decoder.pending), self._usual_bytes
-        if begun >= decoder.header_bytes:
-            missing = decoder.size(decoder.pending, 0) - begun
-        burst = read_burst(self._port, missing)
-        data, frames = self.decoder.pending + burst, self.decoder.feed(burst)
+    def _decoded(self, burst: bytes) -> tuple[bytes, list[Frame]]:
+        decoder = self.decoder
+        data, frames = decoder.pending + burst, decoder.feed(burst)
         if frames:
             self.last_frame_s = time.monotonic()
-        return data[: len(data) - len(self.decoder.pending)], frames
+        return data[: len(data) - len(decoder.pending)], frames
+
+    def _size_of(self, burst: bytes) -> int:
+        """That a burst needs to end the frame which has begun. Before its header, a guess."""
+        decoder = self.decoder
+        data = decoder.pending + burst
+        if len(data) >= decoder.header_bytes and data.startswith(decoder.magic):
+            return decoder.size(data, 0) - len(decoder.pending)
+        return min(self._usual_bytes, _MOST_GUESSED_BYTES)
 
     def _overdue(self) -> bool:
         return time.monotonic() - self.last_frame_s > self._patience_s or self._cancelled.is_set()
@@ -84,7 +104,7 @@ class Connection:
         frames: list[Frame] = []
         arrivals: list[tuple[int, float]] = []
         while True:
-            data, new = self._read()
+            data, new = self._decoded(read_burst(self._port, self._size_of))
             sample += data
             frames += new
             if new:

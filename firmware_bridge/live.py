@@ -6,7 +6,9 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from queue import Empty, SimpleQueue
 
 from firmware_bridge.boards.base import Board
 from firmware_bridge.clock import Clock
@@ -44,11 +46,12 @@ class LiveSource(Source):
             board.require(needs)
         self.board, self._needs, self.tap = board, needs, tap
         self._closed = threading.Event()
-        self._changed = threading.Condition()
-        self._queue: deque[tuple[float, Frame]] = deque(maxlen=QUEUE_FRAMES)
+        self._lock = threading.Lock()
+        self._queue: SimpleQueue[tuple[float, Frame | None]] = SimpleQueue()
         self._arrived_s = time.monotonic()
         self._arrivals_s: deque[float] = deque(maxlen=QUEUE_FRAMES)
         self._health = Health()
+        self._frames = self._damaged = self._dropped = 0
         self._crash: BaseException | None = None
         self._wiring = wiring
         connection = self._connect()
@@ -64,17 +67,15 @@ class LiveSource(Source):
         return filter(None, self.frames_or_idle())
 
     def frames_or_idle(self) -> Iterator[Frame | None]:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._queue or self._closed.is_set(), IDLE_S)
-                if self._crash:
-                    raise self._crash
-                if self._closed.is_set():
-                    return
+        while not self._closed.is_set():
+            try:
+                self._arrived_s, frame = self._queue.get(timeout=IDLE_S)
+            except Empty:
                 frame = None
-                if self._queue:
-                    self._arrived_s, frame = self._queue.popleft()
-            yield frame
+            if not self._closed.is_set():
+                yield frame
+        if self._crash:
+            raise self._crash
 
     @property
     def lag_s(self) -> float:
@@ -82,12 +83,18 @@ class LiveSource(Source):
 
     @property
     def health(self) -> Health:
-        with self._changed:
+        with self._lock:
             now_s = time.monotonic()
-            recent = [at_s for at_s in self._arrivals_s if at_s > now_s - _RATE_WINDOW_S]
+            recent = [at_s for at_s in self._arrivals_s.copy() if at_s > now_s - _RATE_WINDOW_S]
             span_s = recent[-1] - recent[0] if recent and self._health.connected else 0
             rate = (len(recent) - recent.count(recent[0])) / span_s if span_s else 0.0
-            return replace(self._health, frames_per_s=rate)
+            return replace(
+                self._health,
+                frames=self._frames,
+                frames_per_s=rate,
+                damaged=self._damaged,
+                dropped=self._dropped,
+            )
 
     def close(self) -> None:
         """Stop the sensor if this source started it, and release the ports."""
@@ -97,9 +104,9 @@ class LiveSource(Source):
 
     def _finish(self) -> None:
         self._closed.set()
-        with self._changed:
+        with self._lock:
             self._health = replace(self._health, connected=False)
-            self._changed.notify_all()
+        self._queue.put((self._arrived_s, None))  # wakes the consumer
 
     def _connect(self) -> Connection:
         try:
@@ -125,7 +132,11 @@ class LiveSource(Source):
             self._finish()
 
     def _pump(self, connection: Connection, clock: Clock) -> None:
-        decoder, damaged = connection.decoder, self._health.damaged
+        decoder, damaged, last_s = connection.decoder, self._damaged, 0.0
+
+        def may_wait(after_s: float) -> bool:
+            return last_s + after_s < self.due_s
+
         try:
             data, frames = connection.first
             while True:
@@ -133,8 +144,11 @@ class LiveSource(Source):
                     clock.stamp(frames)
                     if self.tap:
                         self.tap(data, frames)
-                    self._deliver(frames, damaged + decoder.damaged + decoder.foreign)
-                data, frames = connection.read()
+                    self._damaged = damaged + decoder.damaged + decoder.foreign
+                if frames:
+                    last_s = frames[-1].time_s
+                    self._deliver(frames)
+                data, frames = connection.read(may_wait)
         except UserError as error:
             self._report(str(error))
         except UNPLUGGED:
@@ -142,21 +156,17 @@ class LiveSource(Source):
         finally:
             connection.close()
 
-    def _deliver(self, frames: list[Frame], damaged: int) -> None:
-        if not frames and damaged == self._health.damaged:
-            return
-        with self._changed:
-            health = self._health
-            dropped = health.dropped + max(0, len(self._queue) + len(frames) - QUEUE_FRAMES)
-            count = health.frames + len(frames)
-            self._health = replace(health, frames=count, damaged=damaged, dropped=dropped)
-            if frames:
-                now_s = time.monotonic()
-                # Frames that waited in the system's buffer, as in a throttled process, are older.
-                start_s = now_s - frames[-1].time_s
-                self._queue.extend((start_s + frame.time_s, frame) for frame in frames)
-                self._arrivals_s.extend([now_s] * len(frames))
-                self._changed.notify_all()
+    def _deliver(self, frames: list[Frame]) -> None:
+        now_s, queue = time.monotonic(), self._queue
+        for frame in frames:
+            self._frames += 1
+            self._arrivals_s.append(now_s)
+            if queue.qsize() >= QUEUE_FRAMES:
+                with suppress(Empty):
+                    queue.get_nowait()
+                    self._dropped += 1
+            # Frames that waited, as in a throttled process's buffer, are older.
+            queue.put((now_s - frames[-1].time_s + frame.time_s, frame))
 
     def _reconnect(self) -> Connection | None:
         while not self._closed.wait(_RETRY_S):
@@ -168,7 +178,7 @@ class LiveSource(Source):
             if _alike(self.sensor, connection.sensor):
                 if self.board.settings:  # perhaps only now known
                     self.sensor = connection.sensor
-                with self._changed:
+                with self._lock:
                     reconnects = self._health.reconnects + 1
                     self._health = replace(self._health, connected=True, reconnects=reconnects)
                 return connection
@@ -177,7 +187,7 @@ class LiveSource(Source):
         return None
 
     def _report(self, problem: str) -> None:
-        with self._changed:
+        with self._lock:
             if not self._closed.is_set():
                 self._health = replace(self._health, connected=False, problem=problem)
 

@@ -3,21 +3,24 @@
 import errno
 import os
 import re
+import select
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from serial import Serial
+from serial import Serial, SerialException
 from serial.tools import list_ports
 
 from firmware_bridge.errors import UserError
 
 STABLE_NAMES = Path("/dev/serial/by-id")
 READ_TIMEOUT_S = 0.2
-_GATHER_S = 0.01
-_BACKLOG_BYTES = 2048
-_BUFFER_BYTES, _FULL_BYTES = 3000, 4000  # of the 4,096 that Linux holds for a reader
+_GATHER_S = 0.01  # a USB adapter hands bytes on in lumps
+_MOST_BYTES = 1 << 16
+_BUFFER_BYTES, _FULL_BYTES = 3125, 4000  # of the 4,096 that Linux holds for a reader
 _BITS_A_BYTE = 10
 _INTERFACE = re.compile(r"-if\w\w(-port\d+)?$")
 
@@ -64,20 +67,47 @@ def _why_not_open(path: str, error: Exception) -> str:
     return f"{path} does not open as a serial port ({error}); list ports with `edge-cl doctor`."
 
 
-def read_burst(port: Serial, expected_bytes: int = 0) -> bytes:
+def read_burst(
+    port: Serial, size_of: Callable[[bytes], int] | None = None, period_s: float = 0
+) -> bytes:
     """Whatever has arrived, after waiting a moment for it. Empty if the port is silent.
 
-    Waking up costs more than decoding, so the wait lasts until `expected_bytes` can have come.
+    Waking up costs more than decoding, so it sleeps until the rest can have come. `size_of` says
+    from the first bytes how many to wait for, and is asked again when those are there. So many
+    come every `period_s`.
     """
-    data = more = port.read(port.in_waiting or 1)
-    while more and len(data) < max(expected_bytes, _BACKLOG_BYTES):
-        missing = expected_bytes - len(data)
-        if len(more) < _FULL_BYTES:
-            time.sleep(max(_GATHER_S, min(missing, _BUFFER_BYTES) * _BITS_A_BYTE / port.baudrate))
-        data += (more := port.read(port.in_waiting))
-        if missing <= _BUFFER_BYTES:
-            break
+    data, byte_s = b"", _BITS_A_BYTE / port.baudrate
+    longest_s = _BUFFER_BYTES * byte_s
+    try:
+        data, read = _first_bytes(port)
+        if size_of is None:
+            time.sleep(_GATHER_S)
+            return data + read()
+        more = data
+        while more and (missing := min(size := size_of(data), _MOST_BYTES) - len(data)) > 0:
+            # A last part that fits the buffer is safe there while the line rests.
+            last_bytes = _FULL_BYTES if size * byte_s + 3 * _GATHER_S < period_s else 0
+            while more and missing > 0:  # it runs cold after each sleep, so every step counts
+                if len(more) < _FULL_BYTES:
+                    wait_s = missing * byte_s + _GATHER_S
+                    time.sleep(wait_s if wait_s < longest_s or missing < last_bytes else longest_s)
+                data += (more := read())
+                missing -= len(more)
+    except BlockingIOError:  # a socket's way to say that no more has come
+        pass
     return data
+
+
+def _first_bytes(port: Serial) -> tuple[bytes, Callable[[], bytes]]:
+    """And a way to read on without waiting: one system call, where pyserial takes three."""
+    if sys.platform == "win32":
+        return port.read(port.in_waiting or 1), lambda: port.read(port.in_waiting)
+    read = partial(os.read, descriptor := port.fileno(), _MOST_BYTES)
+    if not select.select([descriptor], [], [], port.timeout)[0]:
+        return b"", read
+    if not (data := read()):
+        raise SerialException("The port is ready but empty, as when it is unplugged.")
+    return data, read
 
 
 def listen(port: Serial, seconds: float, until: bytes | None = None) -> bytes:

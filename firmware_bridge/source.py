@@ -35,6 +35,8 @@ class Source(ABC):
     is_live = False
     """Whether frames come in real time and without end."""
     sensor = Sensor()
+    due_s = 0.0
+    """For the consumer to set: frames from before this stream time may come with a later one."""
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...

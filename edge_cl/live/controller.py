@@ -1,7 +1,9 @@
 """The one owner of a source and a model while the radar runs."""
 
 import logging
+import math
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -33,6 +35,10 @@ from firmware_bridge.errors import UserError
 from firmware_bridge.frames import DEFAULT_FRAME_PERIOD_S, Frame
 from firmware_bridge.relay import lend
 from firmware_bridge.source import Health
+
+WATCHED_S = 1.0
+"""For this long after a snapshot, as for a page, each frame is wanted as it comes."""
+MOST_WAIT_S = 0.35
 
 log = logging.getLogger("edge_cl.live")
 
@@ -81,6 +87,7 @@ class Controller:
         self.shedder = Shedder()
         self._threshold, self._recent = Threshold(learner.model, threshold), Recent()
         self._now_s, self._connected = 0.0, True
+        self._watched_until_s = -math.inf
         self._failure: BaseException | None = None
         self._lesson_lock = threading.Lock()
         self._follower = Follower(learner, self.vet, self.fail)
@@ -158,6 +165,7 @@ class Controller:
 
     def snapshot(self, after_frame: int = 0) -> Snapshot:
         """Costs microseconds. Give the last one's `frame_count` to get only the newer frames."""
+        self._watched_until_s = time.monotonic() + WATCHED_S
         (count, frames), model = self._recent.frames(after_frame), self.model
         events = self._recent.events()
         states, health = self._spotter.states, self.source.health
@@ -316,6 +324,8 @@ class Controller:
             lesson.push(frame, self._spotter.movement)
         self._now_s = frame.time_s
         self._recent.add_frame(frame)
+        if not lesson and time.monotonic() > self._watched_until_s:
+            self.source.due_s = min(self._spotter.due_s, frame.time_s + MOST_WAIT_S)
         return self._kept(events)
 
     def _on_idle(self) -> list[Event]:

@@ -1,6 +1,8 @@
 """Follows a model file, so that the newest version is always ready to judge."""
 
 import logging
+import math
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -35,8 +37,9 @@ class Follower:
         self._lock, self._closed = threading.Lock(), threading.Event()
         self.ready = self._prepared()
         self.problem: str | None = None
+        self._path = os.fspath(learner.path)
         self._stamp: object = None
-        self._touched_s = self._opened_s = time.monotonic()
+        self._touched_s = self._opened_s = -math.inf
         self._thread = threading.Thread(target=self._poll, name="model follower", daemon=True)
         self._thread.start()
 
@@ -66,9 +69,10 @@ class Follower:
                 log.info("Now running version %d, with %d classes.", version.number, classes)
 
     def _may_have_changed(self) -> bool:
-        status, now_s = self._learner.path.stat(), time.monotonic()
+        status, now_s = os.stat(self._path), time.monotonic()  # noqa: PTH116  (quicker)
         if self._stamp != (stamp := (status.st_ino, status.st_size, status.st_ctime_ns)):
-            self._stamp, self._touched_s = stamp, now_s
+            age_s = 0 if self._stamp else max(time.time() - status.st_ctime, 0)
+            self._stamp, self._touched_s = stamp, now_s - age_s
         due = now_s < self._touched_s + SETTLING_S or now_s > self._opened_s + SETTLING_S
         if due := due or self.problem is not None:
             self._opened_s = now_s

@@ -78,12 +78,21 @@ class GestureTracker:
         self._pending: list[Guess] = []
         self._reported_s = self._shown_s = -math.inf
 
+    @property
+    def due_s(self) -> float:
+        """Of the first guess that waits."""
+        return self._pending[0].due_s if self._pending else math.inf
+
+    def is_open(self, candidate: Candidate) -> bool:
+        """Whether it starts after the last gesture that was reported."""
+        return candidate.stretch.start_s > self._reported_s
+
     def push(
         self, new: Sequence[Guess], now_s: float, threshold: float, last: bool = False
     ) -> list[Event]:
         """The events that are due. With `last`, nothing waits any longer."""
         if new:
-            self._pending += [guess for guess in new if guess.start_s > self._reported_s]
+            self._pending += [guess for guess in new if self.is_open(guess.candidate)]
             self._pending.sort(key=lambda guess: guess.due_s)
         events = []
         while self._pending and (last or self._pending[0].due_s <= now_s):

@@ -29,7 +29,7 @@ class History:
 
     def __init__(self) -> None:
         self.frames: list[Frame] = []
-        self._allocate(256)
+        self._allocate(160)
 
     def append(self, frame: Frame, movement: float, points: Points) -> None:
         """Add a frame, of which the (N, 5) `points` count."""
@@ -52,7 +52,8 @@ class History:
         del self.frames[:first]
         times_s, movement, starts = self.times_s[first:], self.movement[first:], self.starts[first:]
         columns, kept = self.columns[:, starts[0] : starts[-1]], len(self.frames)
-        self._allocate(max(2 * kept, 256))
+        if 4 * kept > 3 * len(self.times_s):
+            self._allocate(2 * kept)
         self.times_s[:kept], self.movement[:kept] = times_s, movement
         self.starts[: kept + 1], self.columns[:, : columns.shape[1]] = starts - starts[0], columns
 

@@ -15,8 +15,9 @@ from edge_cl.radar.signals import kind_of
 from firmware_bridge.errors import UserError
 from firmware_bridge.frames import DEFAULT_FRAME_PERIOD_S, Frame
 
-RECENT_FRAMES, RECENT_S = 300, 15.0
-"""Frames are kept until they are past both."""
+RECENT_S = 15.0
+RECENT_FRAMES, RECENT_POINTS = 300, 60_000
+"""Frames older than RECENT_S are kept only within both."""
 RECENT_EVENTS = 50
 """Of reported events, and as many again of the others, which thus push no real one out."""
 RECENT_BYTES, FEWEST_EVENTS = 2_000_000, 10
@@ -35,7 +36,7 @@ class Recent:
     """One thread adds; any may look."""
 
     def __init__(self) -> None:
-        self._count = 0
+        self._count = self._points = 0
         self._frames: deque[Frame] = deque()
         self._reported: deque[_Kept] = deque(maxlen=RECENT_EVENTS)
         self._rejected: deque[_Kept] = deque(maxlen=RECENT_EVENTS)
@@ -44,9 +45,12 @@ class Recent:
     def add_frame(self, frame: Frame) -> None:
         with self._lock:
             self._count += 1
+            self._points += len(frame.points)
             (frames := self._frames).append(frame)
-            while len(frames) > RECENT_FRAMES and frames[0].time_s < frame.time_s - RECENT_S:
-                frames.popleft()
+            while frames[0].time_s < frame.time_s - RECENT_S and (
+                len(frames) > RECENT_FRAMES or self._points > RECENT_POINTS
+            ):
+                self._points -= len(frames.popleft().points)
 
     def add_event(self, event: Event) -> None:
         own = event.stretch

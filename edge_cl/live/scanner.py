@@ -1,6 +1,7 @@
 """Turns a stream into candidates: takes that might each be one whole gesture."""
 
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -47,9 +48,13 @@ class Scanner:
         self.signal, self.scene = signal, scene
         self.most_penalty = MOST_PENALTY
         """Lower it to get only the likelier candidates, for less work."""
+        self.due_s = -math.inf
+        """No frame from before this stream time can bring a candidate."""
         self._kind = kind_of(signal)
         self._history = History()
-        self._waiting, self._period_s = 0, DEFAULT_FRAME_PERIOD_S
+        self._count, self._period_s = 0, DEFAULT_FRAME_PERIOD_S
+        self._waiting: deque[tuple[float, int]] = deque()
+        """The time and count of each frame with movement at which no scan has ended yet."""
         self._scanned_s = -math.inf
         self._found = np.empty(((1 + MOST_LANES) * BANDS, LANE + 1))
         self._lanes = np.zeros((MOST_LANES, 4), np.float32)
@@ -60,19 +65,23 @@ class Scanner:
         if self.scene.zone is not None:
             points = points[self.scene.inside(points)]
         self._history.append(frame, movement, np.ascontiguousarray(points, np.float32))
-        self._waiting, self._period_s = self._waiting + 1, period_s
-        return self.scan_until(frame.time_s - EDGE_S + SLACK_S)
+        self._count, self._period_s = self._count + 1, period_s
+        if movement:
+            self._waiting.append((frame.time_s, self._count))
+        found = self.scan_until(frame.time_s - EDGE_S + SLACK_S)
+        next_end_s = self._waiting[0][0] if self._waiting else frame.time_s + period_s
+        self.due_s = next_end_s + EDGE_S - 2 * SLACK_S
+        return found
 
     def scan_until(self, time_s: float) -> list[Candidate]:
-        history, found = self._history, []
-        self._waiting = min(self._waiting, len(history.frames))  # a long hole drops them all
-        while self._waiting and (end_s := history.frames[-self._waiting].time_s) <= time_s:
-            last = len(history.frames) - self._waiting
-            if history.movement[last]:
+        found = []
+        while self._waiting and self._waiting[0][0] <= time_s:
+            end_s, count = self._waiting.popleft()
+            last = len(self._history.frames) - 1 - (self._count - count)
+            if last >= 0:  # a long hole drops them all
                 if ticks := end_s - self._scanned_s >= TICK_S:
                     self._scanned_s = end_s
                 found += self._ending_at(last, ticks)
-            self._waiting -= 1
         return found
 
     def _ending_at(self, last: int, ticks: bool) -> list[Candidate]:

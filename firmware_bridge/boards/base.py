@@ -30,6 +30,7 @@ class Decoder(ABC):
     """How much of a packet `size` needs."""
 
     def __init__(self) -> None:
+        self._magic_pattern = re.compile(re.escape(self.magic))
         self.packets = 0
         """Magic words dealt with so far, whatever became of them."""
         self.damaged = 0
@@ -75,12 +76,14 @@ class Decoder(ABC):
 
     def find_all(self, buffer: bytes) -> list[int]:
         """Where each magic word starts."""
-        return [match.start() for match in re.finditer(re.escape(self.magic), buffer)]
+        return [match.start() for match in self._magic_pattern.finditer(buffer)]
 
     def _undecided(self, buffer: bytes, end: int) -> bool:
         """Whether a packet that ends at `end` is unfinished, or may end in the next magic word."""
         if end > len(buffer):
             return True
+        if buffer[-1] not in self.magic:
+            return False
         starts = range(len(buffer) - len(self.magic) + 1, end)
         return any(self.magic.startswith(buffer[start:]) for start in starts)
 

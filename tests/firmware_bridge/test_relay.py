@@ -30,7 +30,8 @@ def test_a_held_board_is_recorded_with_its_settings(held, tmp_path):
         record(held.source, tmp_path / "other.dat", 2, cfg="gesture-xwr1843")
 
 
-def test_a_borrower_hears_that_the_board_is_lost(held):
+def test_a_borrower_hears_that_the_board_is_lost(held, monkeypatch):
+    monkeypatch.setattr(relay, "IDLE_S", 0.05)  # heard before a retry finds another problem
     with relay.borrow(held.source) as borrowed:
         frames = borrowed.frames_or_idle()
         assert next(filter(None, frames)).time_s == 0

@@ -131,3 +131,29 @@ def test_the_virtual_board_keeps_to_the_baud_rate_and_drops_what_overflows(virtu
         heard = ports.listen(port, 1)
         assert 0 < len(heard) < 92_160 * (time.monotonic() - start_s + 0.15)
         wait_until(lambda: board.dropped_bytes)
+
+
+def test_frames_that_are_not_due_come_with_one_that_is(virtual, take):
+    with open_source(virtual(gestures=()).source, CFG) as source:
+        batches = []
+        source.tap = lambda data, frames: batches.append(len(frames))
+        frames = take(source, 1)
+        while len(frames) < 40:
+            source.due_s = frames[-1].time_s + 0.35
+            frames += take(source, 1)
+        assert set(np.diff([frame.number for frame in frames])) == {1}
+        assert max(batches) >= 4
+        assert source.health.damaged == 0
+
+
+def test_frames_that_wait_are_given_when_the_board_is_lost(virtual, wait_until):
+    board = virtual(gestures=())
+    with open_source(board.source, CFG) as source:
+        sent, send = [], board._player.next_packet
+        board._player.next_packet = lambda firmware: sent.append(1) or send(firmware)
+        before = source.health.frames
+        source.due_s = 1e9
+        wait_until(lambda: len(sent) > 8)
+        board.unplug()
+        wait_until(lambda: not source.health.connected)
+        assert source.health.frames >= before + 6

@@ -14,10 +14,10 @@ from edge_cl.live import Controller, Observer, spot
 from edge_cl.live.recent import RECENT_BYTES, Recent
 from firmware_bridge import open_source
 from firmware_bridge.errors import UserError
-from firmware_bridge.frames import Sensor
+from firmware_bridge.frames import Frame, Sensor
 from firmware_bridge.relay import address_of, borrow
 from firmware_bridge.simulator import Simulation
-from firmware_bridge.source import Health, Source
+from firmware_bridge.source import FrameSource, Health, Source
 from firmware_bridge.virtual import VirtualBoard
 
 
@@ -309,3 +309,24 @@ def test_a_socket_folder_that_others_can_enter_is_refused(tmp_path, monkeypatch)
     (tmp_path / f"edge-cl-{os.getuid()}").chmod(0o755)
     with pytest.raises(UserError, match="private"):
         address_of(f"ti:{tmp_path / 'port'}")
+
+
+def test_frames_may_wait_only_while_nobody_watches_or_teaches(taught_path, scene):
+    def waits(act):
+        frames, _ = scene(("still", 2))
+        with Controller(Learner.open(taught_path), FrameSource(frames, is_live=True)) as controller:
+            act(controller)
+            list(islice(controller._steps(), 3))
+            return controller.source.due_s > frames[3].time_s
+
+    assert waits(lambda controller: None)
+    assert not waits(Controller.snapshot)
+    assert not waits(lambda controller: controller.teach("up"))
+
+
+@pytest.mark.parametrize("points, kept", [(150, 300), (300, 200), (2000, 151)])
+def test_fewer_dense_frames_are_kept(points, kept):
+    recent, cloud = Recent(), np.zeros((points, 5), np.float32)
+    for number in range(401):
+        recent.add_frame(Frame(number, number / 10, cloud))
+    assert len(recent.frames()[1]) == kept

@@ -178,3 +178,19 @@ def test_plain_models_on_other_boards(scene, tmp_path, signal):
         model = model.taught(find_takes(seen(*[name] * 10, seed=seed), signal), name)[0]
     acts = ["wave", "push"] * 4
     assert_heard(labels(model, seen(*acts, seed=9)), acts)
+
+
+@pytest.mark.parametrize("state", [None, "walking"])
+def test_no_frame_decides_anything_before_one_is_due(taught, scene, state):
+    frames, _ = scene("push", ("walking", 8), ("still", 8), "circle", "up", clutter=65)
+    spotter = Spotter(Judge(with_state(taught, state) if state else taught))
+    due_s, waiting, kinds = 0.0, 0, set()
+    for frame in frames:
+        events = spotter.push(frame)
+        kinds |= {event.kind for event in events}
+        if frame.time_s < due_s:
+            assert not events
+            waiting += 1
+        due_s = max(due_s, spotter.due_s)
+    assert kinds == ({"event", "state"} if state else {"event"})
+    assert waiting > len(frames) / 10

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ _PACKED = np.dtype([("xyz", "<i2", 3), ("speed", "<i2"), ("snr", "u1"), ("noise"
 _PACKED_SPHERICAL = np.dtype(
     [("elevation", "i1"), ("azimuth", "i1"), ("speed", "<i2"), ("range", "<u2"), ("snr", "<u2")]
 )
-_ROW = np.dtype([("xyzv", "V16"), ("intensity", "f4")])
+_XYZV = np.dtype("V16")  # copied as one item, as numpy is slow over rows of four
 _MAX_SNR_DB = 200
 _EXPONENT_PER_DB = math.log(10) / 10
 _LOWEST_LIMIT = float(POINT_LIMITS.min())
@@ -23,10 +24,11 @@ _LOWEST_LIMIT = float(POINT_LIMITS.min())
 
 def cartesian(payload: bytes, side_info: bytes) -> Points:
     """SDK 3 and later. The payloads of many frames may be joined."""
-    rows = np.empty(len(payload) // 16, _ROW)
-    rows["xyzv"] = np.frombuffer(payload, "V16")
-    rows["intensity"] = _linear(np.frombuffer(side_info, "<i2")[::2], 0.1)
-    return rows.view(np.float32).reshape(-1, 5)
+    count = len(payload) // 16
+    points = np.empty((count, 5), np.float32)
+    np.ndarray(count, _XYZV, points, 0, (20,))[:] = np.frombuffer(payload, _XYZV)
+    points[:, 4] = _intensities().take(np.frombuffer(side_info, "<u2")[::2])
+    return points
 
 
 def indexed(payload: bytes, doppler_step_mps: float) -> Points:
@@ -61,13 +63,19 @@ def spherical(payload: bytes, side_info: bytes) -> Points:
 
 def plausible(values: NDArray[np.float32]) -> bool:
     """A quick test that no coordinate or speed is garbage. Far points fail it too."""
-    return bool(-_LOWEST_LIMIT < values.min() <= values.max() < _LOWEST_LIMIT)
+    return bool(-_LOWEST_LIMIT < values[values.argmin()] <= values[values.argmax()] < _LOWEST_LIMIT)
 
 
 def without_garbage(points: Points) -> Points:
     """There is no checksum, so a flipped bit can put a point anywhere."""
     keep = (np.abs(points) <= POINT_LIMITS).all(axis=1)
     return points if keep.all() else points[keep]
+
+
+@cache
+def _intensities() -> NDArray[np.float32]:
+    """By the bits of an SNR in tenths of a dB."""
+    return _linear(np.arange(1 << 16, dtype=np.uint16).view(np.int16), 0.1)
 
 
 def _linear(snr: NDArray[Any], step_db: float) -> NDArray[np.float32]:
