@@ -32,13 +32,13 @@ class Judge:
         self.least_movement = {known.name: share * known.movement for known in events}
         """By gesture. A match goes by shape alone, and noise can have any shape."""
         if (signal := signal_needed(model)) and model.classes:
+            maps = np.zeros((1, *model.pretrained.encoder.shape), np.uint8)
+            latents = model.pretrained.trunk.latents(maps)
+            model.detector.verdicts(latents)  # first, as it may fit a reference, at memory's peak
+            model.scores_of_latents(latents)
             list(scanned(_SOME_MOVEMENT, "points"))  # other signals use the same kernels
             if kind_of(signal).has_positions:
                 model.maps([Take(signal, np.ones((1, 6), np.float32))])
-            maps = np.zeros((1, *model.pretrained.encoder.shape), np.uint8)
-            latents = model.pretrained.trunk.latents(maps)
-            model.scores_of_latents(latents)
-            model.detector.verdicts(latents)
 
     @one_blas_thread
     def verdicts(self, takes: Sequence[Take], kind: Kind | None = None) -> list[Verdicts]:

@@ -7,7 +7,7 @@ import numpy as np
 from edge_cl.nn.kernels import Floats
 from edge_cl.strategies.base import Labels
 
-BLOCK_ROWS = 128
+BLOCK_ROWS = 64
 _TOP = np.float32(127)
 
 Index = slice | Labels

@@ -30,7 +30,8 @@ class _Array(msgspec.Struct, array_like=True):
 
     @classmethod
     def of(cls, array: NDArray[Any]) -> "_Array":
-        return cls(array.dtype.str, array.shape, array.tobytes())
+        data: Any = array.ravel().view(np.uint8).data  # no copy, as a clip can be megabytes
+        return cls(array.dtype.str, array.shape, data)
 
     def values(self) -> NDArray[Any]:
         return np.frombuffer(self.data, self.dtype).reshape(self.shape).copy()
