@@ -19,12 +19,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edge_cl.model.classes import BACKGROUND, Kind, KnownClass
 from edge_cl.model.pretrained import Pretrained
 from edge_cl.model.reference import ALLOWANCE, DECOYS, ORDINARY, WEIGHT, Reference
 from edge_cl.nn.kernels import Floats
+from edge_cl.nn.products import products
 from edge_cl.strategies.base import Labels, Latents, Strategy
 from edge_cl.strategies.features import to_unit_length
 
@@ -57,6 +57,18 @@ class Verdicts(NamedTuple):
     """By how much each match exceeds the reference's bar. See `confidence`."""
 
 
+class Matches(NamedTuple):
+    """What N takes show of one class, whatever other classes there are."""
+
+    number: int
+    units: Floats
+    """(N, D) z."""
+    unexplained: Floats
+    """(N, D) z − (z·c) c."""
+    coherences: Floats
+    pattern_losses: Floats
+
+
 class _Group(NamedTuple):
     """The classes of one task and kind."""
 
@@ -64,12 +76,12 @@ class _Group(NamedTuple):
     kind: Kind
     columns: Labels
     terms: Floats
-    """(3, classes + stored background + patterns), as in `Reference.terms`."""
+    """(classes + stored background, 3), as in `Reference.terms`."""
 
-    def losses(self, unexplained: Floats, kin: NDArray[np.bool_]) -> Floats:
-        """(N,) from the products with what is unexplained, and `Reference.kin` of its class."""
-        each = self.terms[WEIGHT] * (unexplained - self.terms[ALLOWANCE])
-        each[:, -kin.shape[1] :] *= ~kin
+    def losses(self, unexplained: Floats, numbers: Labels | int) -> Floats:
+        """(N,) from the products of its rivals with what each take's class leaves unexplained."""
+        each = self.terms[:, WEIGHT] * (unexplained - self.terms[:, ALLOWANCE])
+        each[np.arange(len(each)), numbers] = 0
         losses: Floats = each.max(axis=1, initial=0)
         return losses
 
@@ -110,64 +122,73 @@ class Detector:
         self.background = reference.whitened(background)
         """(N, D) the stored takes of the background that count."""
         self._own = np.concatenate([self.means, self.background])
+        self._weights: dict[int, Floats] = {}
+        """Of the patterns, for each class that has been matched."""
         self._groups: list[_Group] = []
         taught = BACKGROUND_AMONG_DECOYS if reference.own_share else TAUGHT_BACKGROUND
         for task, kind in dict.fromkeys((k.task, k.kind) for k in classes if k.name != BACKGROUND):
             of_task = np.array([known.task == task for known in classes])
             of_kind = np.array([known.kind == kind for known in classes])
-            own = [ORDINARY] * len(classes) + [taught] * len(background)
-            terms = np.concatenate([own, reference.terms], dtype=np.float32).T.copy()
+            terms = np.array([ORDINARY] * len(classes) + [taught] * len(background), np.float32)
             # Another task's classes describe the same takes, so they are no rivals.
-            terms[WEIGHT, : len(classes)] = of_task | ignored
-            terms[ALLOWANCE, len(own) :] += KIND_ALLOWANCE[kind]
+            terms[: len(classes), WEIGHT] = of_task | ignored
             columns = np.flatnonzero(of_task & of_kind & ~ignored)
             self._groups.append(_Group(task, kind, columns, terms))
 
     def verdicts(self, latents: Latents, kind: Kind | None = None) -> list[Verdicts]:
         """For each task and kind that has classes to report, or for those of one `kind`."""
-        products = self._products(self.reference.whitened(self._features(latents)))
-        rows, found = np.arange(len(latents)), []
+        units, found = self.reference.whitened(self._features(latents)), []
+        likeness = products(units, self._own)
         for group in self._groups:
             if kind in (None, group.kind):
                 columns = group.columns
                 if not self.has_means:
-                    products[:, columns] = SCORES_ALONE * self._softmax(latents, columns)
-                numbers = self._best(latents, products[:, columns], columns)
-                coherences = products[rows, numbers]
-                unexplained = products - coherences[:, None] * self._likeness[numbers]
-                unexplained[rows, numbers] = 0
-                losses = group.losses(unexplained, self._kin[numbers])
+                    likeness[:, columns] = SCORES_ALONE * self._softmax(latents, columns)
+                numbers = self._best(latents, likeness[:, columns], columns)
+                coherences = likeness[np.arange(len(units)), numbers]
+                explained = coherences[:, None] * self.means[numbers]
+                losses = np.maximum(
+                    group.losses(likeness - products(explained, self._own), numbers),
+                    self._pattern_losses(units - explained, numbers.tolist(), group.kind),
+                )
                 margins = coherences - losses - self._bars[numbers]
                 found.append(Verdicts(group.task, group.kind, numbers, margins))
         return found
 
-    def left_out(self, deviations: Floats, number: int) -> tuple[Floats, Floats]:
-        """How takes that a class has learned would fare if each were left out of its mean.
-
-        From their (N, D) `Reference.deviations`: each one's margin as that class, and by how much
-        its coherence leads that of any rival. The method's own scores have no say.
-        """
-        group, takes = self._group_of(number), max(self._classes[number].takes, 2)
-        means = to_unit_length(takes * self._centres[number] - deviations)
-        units = to_unit_length(deviations.copy())
+    def left_out(self, features: Floats, number: int) -> Matches:
+        """Of (N, D) takes that a class has learned, each with the mean of its other takes."""
+        known, deviations = self._classes[number], self.reference.deviations(features)
+        means = to_unit_length(max(known.takes, 2) * self._centres[number] - deviations)
+        units = to_unit_length(deviations)
         coherences = np.einsum("ij,ij->i", units, means)
-        unexplained = self._products(units - coherences[:, None] * means)
-        unexplained[:, number] = 0
-        kin = self.reference.kin(self.means[number, None] @ self.reference.patterns.T)
-        margins = coherences - group.losses(unexplained, kin) - self._bar(number)
-        rivals = (units @ self.means.T)[:, group.columns[group.columns != number]]
-        return margins, coherences - rivals.max(axis=1, initial=-1)
+        means *= coherences[:, None]
+        unexplained = np.subtract(units, means, out=means)
+        losses = self._pattern_losses(unexplained, [number], known.kind)
+        return Matches(number, units, unexplained, coherences, losses)
+
+    def margins(self, matches: Matches) -> tuple[Floats, Floats]:
+        """Each take's margin, and by how much its coherence leads that of any rival.
+
+        The method's own scores have no say.
+        """
+        number, group = matches.number, self._group_of(matches.number)
+        losses = group.losses(products(matches.unexplained, self._own), number)
+        losses = np.maximum(losses, matches.pattern_losses)
+        rivals = products(matches.units, self.means)[:, group.columns[group.columns != number]]
+        leads = matches.coherences - rivals.max(axis=1, initial=-1)
+        return matches.coherences - losses - self._bar(number), leads
+
+    def _pattern_losses(self, unexplained: Floats, numbers: list[int], kind: Kind) -> Floats:
+        """(N,), where `numbers` has each take's class, or one for all."""
+        patterns, terms = self.reference.patterns, self.reference.terms
+        for number in set(numbers) - self._weights.keys():
+            self._weights[number] = terms[:, WEIGHT] * ~self.reference.kin(self.means[number])
+        beyond = products(unexplained, patterns) - (terms[:, ALLOWANCE] + KIND_ALLOWANCE[kind])
+        losses: Floats = (beyond * [self._weights[n] for n in numbers]).max(axis=1, initial=0)
+        return losses
 
     def _group_of(self, number: int) -> _Group:
         return next(group for group in self._groups if number in group.columns)
-
-    @cached_property
-    def _likeness(self) -> Floats:
-        return self._products(self.means)
-
-    @cached_property
-    def _kin(self) -> NDArray[np.bool_]:
-        return self.reference.kin(self._likeness[:, len(self._own) :])
 
     @cached_property
     def _bars(self) -> Floats:
@@ -195,10 +216,6 @@ class Detector:
         unexplained = (takes - coherences[:, None] * others) @ self.reference.patterns.T
         matches = coherences - np.maximum(unexplained.max(axis=1) - KIND_ALLOWANCE[kind], 0)
         return max(float(np.median(matches)), LEAST_OWN_MATCH)
-
-    def _products(self, units: Floats) -> Floats:
-        """(N, classes + stored background + patterns)."""
-        return np.concatenate([self._own @ units.T, self.reference.patterns @ units.T]).T
 
     def _best(self, latents: Latents, coherences: Floats, columns: Labels) -> Labels:
         best = coherences.max(axis=1)

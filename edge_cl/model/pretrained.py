@@ -19,6 +19,7 @@ from edge_cl.radar.signals import kind_of
 from edge_cl.radar.take import Take
 from edge_cl.strategies.base import Latents, State
 from edge_cl.strategies.features import FrozenFeatures, frozen_features
+from edge_cl.strategies.gaussian_head import PLAIN_LDA
 
 MOST_VARIANTS = 4
 VARIANTS_A_LESSON = 4000
@@ -93,7 +94,7 @@ class Pretrained:
         by_direction = kind.has_positions or (kind.has_frames and not self.trunk.graph)
         if by_direction or "angular" not in defaults:
             return {}
-        return {"angular": 0.0, "noise_credit": 1.0}
+        return dict(PLAIN_LDA)
 
     def lesson_latents(
         self, takes: Sequence[Take], seed: int, varied: bool = True

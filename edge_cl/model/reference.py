@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from edge_cl.model.byte_rows import ByteRows, Index, blocks
 from edge_cl.nn.kernels import Floats
+from edge_cl.nn.products import products, subtract_product
 from edge_cl.strategies.base import Labels, State
 from edge_cl.strategies.features import to_unit_length
 from edge_cl.strategies.scatter import EXACT_ROWS, leading_rows
@@ -119,10 +120,11 @@ class Reference:
         terms = np.vstack([self.terms, _each(new, INVENTED)])
         return replace(self, patterns=np.vstack([self.patterns, new]), terms=terms)
 
-    def kin(self, likeness: Floats) -> NDArray[np.bool_]:
-        """(classes, P) which patterns are each class itself, from its likeness to each."""
-        near = likeness > self.terms[:, KINSHIP]
-        return near @ self._forms if near.any() else near
+    def kin(self, mean: Floats) -> NDArray[np.bool_]:
+        """(P,) which patterns are a class itself, from its (D,) whitened mean."""
+        near = products(mean[None], self.patterns)[0] > self.terms[:, KINSHIP]
+        kin: NDArray[np.bool_] = self._forms[near].any(axis=0) if near.any() else near
+        return kin
 
     @cached_property
     def _forms(self) -> NDArray[np.bool_]:
@@ -159,7 +161,7 @@ def whitened(features: Floats, centre: Floats, axes: Floats) -> Floats:
 
 def _deviations(features: Floats, centre: Floats, axes: Floats) -> Floats:
     rows = features - centre
-    rows -= (rows @ axes.T) @ axes
+    subtract_product(rows, products(rows, axes), axes)
     return rows
 
 

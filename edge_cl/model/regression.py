@@ -124,7 +124,9 @@ def recall(model: Classifier, name: str, latents: Latents) -> float:
 
 def evenly_spaced(rows: NDArray[np.intp], count: int) -> NDArray[np.intp]:
     """At most `count` of the rows, evenly spaced."""
-    return rows[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(np.intp)]
+    if len(rows) <= count:
+        return rows
+    return rows[np.linspace(0, len(rows) - 1, count).astype(np.intp)]
 
 
 def _left_out(
@@ -134,11 +136,12 @@ def _left_out(
     if not all(_reports_by_means(model, number) for model in models):
         return [(_share_named(model, number, latents), 0) for model in models]
     features = models[0].pretrained.features(latents)
-    references = {model.detector.reference for model in models}
-    deviations = {reference: reference.deviations(features) for reference in references}
-    found = []
+    matches, found = {}, []
     for model in models:
-        margins, leads = model.detector.left_out(deviations[model.detector.reference], number)
+        # A class that the lesson left alone differs only in its rivals.
+        if (key := (model.detector.reference, model.classes[number])) not in matches:
+            matches[key] = model.detector.left_out(features, number)
+        margins, leads = model.detector.margins(matches[key])
         least = least_margin(model.threshold)
         shares = np.clip(0.5 + np.minimum(margins - least, leads) / (2 * DOUBT), 0, 1)
         found.append((float(shares.mean()), float(margins.mean())))

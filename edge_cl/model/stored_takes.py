@@ -6,7 +6,7 @@ They are chosen as a replay memory chooses its latents, and compressed without l
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from edge_cl._util import limits
 from edge_cl.radar.take import Signal, Take
 from edge_cl.strategies.base import Labels, State
-from edge_cl.strategies.memory import ReplayMemory, fair_slots
+from edge_cl.strategies.memory import ReplayMemory, fair_slots, prefix
 from firmware_bridge.errors import UserError
 
 BYTES_A_SLOT = 1 << 16
@@ -109,8 +109,12 @@ class ClassTakes:
         return self.data[self.ends[index] + LENGTH_BYTES : self.ends[index + 1]].tobytes()
 
     def cut(self, count: int, most_bytes: float = math.inf) -> "ClassTakes":
-        end = self.ends[min(count, bisect_right(self.ends, most_bytes) - 1)]
-        return self if end == len(self.data) else replace(self, data=self.data[:end].copy())
+        ends = self.ends[: min(count + 1, bisect_right(self.ends, most_bytes))]
+        if ends[-1] == len(self.data):
+            return self
+        kept = ClassTakes(prefix(self.data, ends[-1]), self.lessons)
+        vars(kept)["ends"] = ends  # spares each lesson a walk through all takes
+        return kept
 
 
 NO_TAKES = ClassTakes.of([], 0)

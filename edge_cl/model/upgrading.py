@@ -15,6 +15,7 @@ from edge_cl.model.model import Model
 from edge_cl.model.settings import Settings
 from edge_cl.model.stored_takes import PackedTake, TakeStore
 from edge_cl.model.take_checks import shows_movement
+from edge_cl.strategies.gaussian_head import PLAIN_LDA
 from firmware_bridge.errors import UserError
 
 SAME_CLASS_OVERLAP = 0.25
@@ -153,7 +154,8 @@ def _cleared(target: Model, twins: dict[str, KnownClass], model: Model) -> Model
     # How the head scores goes with the trunk, and format 1 had no choice in it.
     settings = dict(model.method_settings)
     if "angular" in settings:
-        settings["angular"] = full_settings(target.pretrained, model.method, {})["angular"]
+        suited = full_settings(target.pretrained, model.method, {})
+        settings |= {name: suited[name] for name in PLAIN_LDA}
     return target.switched(model.method, **settings)
 
 

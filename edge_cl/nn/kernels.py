@@ -15,6 +15,14 @@ ZERO = np.float32(0)
 ONE = np.float32(1)
 
 
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """C-contiguous, and a view where it can be. A file's arrays are read-only, and numba would
+    compile a kernel again for those that are not."""
+    view = np.ascontiguousarray(array).view()
+    view.setflags(write=False)
+    return view
+
+
 @kernel
 def im2col(maps: NDArray[Any], scale: np.float32, kh: int, kw: int, columns: Floats) -> None:
     """Write each position's zero-padded window, times `scale`, and then a 1 for the bias.
@@ -90,11 +98,11 @@ def sparse_layer(
     """A convolution with its ReLU and pooling, that skips inputs of 0, as most are after a ReLU.
 
     A matrix product would spend longer repacking the weights than this takes for a few maps.
-    Each position's other inputs are listed first, and then added in four at a time.
+    Each position's other inputs are listed first, and then added in eight at a time.
     """
     count, height, width, channels = maps.shape
     sums = np.empty((count, height, width, matrix.shape[1]), np.float32)
-    rows = np.zeros((height, width, channels + 4), np.uint32)
+    rows = np.zeros((height, width, channels + 8), np.uint32)
     values, lengths = np.empty(rows.shape, np.float32), np.empty((height, width), np.int64)
     for n in range(count):
         for y, x in np.ndindex(height, width):
@@ -111,12 +119,16 @@ def sparse_layer(
             for y in range(max(dy, 0), height + min(dy, 0)):
                 for x in range(max(dx, 0), width + min(dx, 0)):
                     target, r, v = sums[n, y - dy, x - dx], rows[y, x], values[y, x]
-                    for i in range(0, lengths[y, x], 4):
+                    for i in range(0, lengths[y, x], 8):
                         r0, r1, r2, r3 = r[i], r[i + 1], r[i + 2], r[i + 3]
+                        r4, r5, r6, r7 = r[i + 4], r[i + 5], r[i + 6], r[i + 7]
                         v0, v1, v2, v3 = v[i], v[i + 1], v[i + 2], v[i + 3]
+                        v4, v5, v6, v7 = v[i + 4], v[i + 5], v[i + 6], v[i + 7]
                         for o in range(len(target)):
-                            first = v0 * weights[r0, o] + v1 * weights[r1, o]
-                            target[o] += first + v2 * weights[r2, o] + v3 * weights[r3, o]
+                            total = v0 * weights[r0, o] + v1 * weights[r1, o]
+                            total += v2 * weights[r2, o] + v3 * weights[r3, o]
+                            total += v4 * weights[r4, o] + v5 * weights[r5, o]
+                            target[o] += total + v6 * weights[r6, o] + v7 * weights[r7, o]
     outputs = np.empty((count, height // ph, width // pw, matrix.shape[1]), np.float32)
     relu_pool(sums, ph, pw, outputs)
     return outputs

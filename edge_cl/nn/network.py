@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_cl.nn.blueprint import Blueprint
-from edge_cl.nn.kernels import Floats, sparse_layer
+from edge_cl.nn.kernels import Floats, read_only, sparse_layer
 from edge_cl.nn.layer import Geometry, Layer, matrices
 from edge_cl.nn.winograd import FixedWinogradLayer, WinogradLayer, pays
 
@@ -133,13 +133,16 @@ class Network:
     @cached_property
     def sparse_layers(self) -> list[SparseLayer]:
         """The arguments of `sparse_layer` for each hidden layer."""
-        # Read-only, as a file's parameters are, so that one compilation serves both.
-        views = matrices(np.broadcast_to(self.parameters, self.parameters.shape), self.hidden)
+        views = matrices(read_only(self.parameters), self.hidden)
         scale = float(self.blueprint.latent_scale)
         return [
             (1.0 if i else scale, views[i], *geometry.kernel, *geometry.pool)
             for i, geometry in enumerate(self.hidden)
         ]
+
+    @cached_property
+    def fixed_head(self) -> Floats:
+        return read_only(self.head)
 
     def logits(self, inputs: Inputs) -> Floats:
         """(N, classes)."""

@@ -13,6 +13,7 @@ from edge_cl.model.stored_takes import TakeStore
 from edge_cl.storage import packing
 from edge_cl.storage.packing import Record
 from edge_cl.strategies.base import State
+from edge_cl.strategies.gaussian_head import PLAIN_LDA
 from edge_cl.strategies.settings import checked_settings
 from firmware_bridge.errors import UserError, caution
 
@@ -30,8 +31,8 @@ def unpack_learned(
     if (method := record["method"]) in strategies.BUILT_IN:
         defaults = strategies.named(method).defaults
         valid = _valid(record["method_settings"], lambda s: checked_settings(method, defaults, s))
-        if "angular" in defaults:  # the head was plain LDA
-            valid = {"angular": 0} | valid
+        if "angular" in defaults:
+            valid = PLAIN_LDA | valid
         record["method_settings"] = checked_settings(method, defaults, valid)
     model = packing.unpack_learned(pretrained, record, arrays)
     held = changes([step.id for step in model.steps])

@@ -27,6 +27,7 @@ from edge_cl.nn.losses import CrossEntropy
 from edge_cl.nn.network import Network
 from edge_cl.nn.training import Batch
 from edge_cl.strategies.base import Labels, Latents, Lesson, State, Strategy
+from edge_cl.strategies.fused import add_logits
 from edge_cl.strategies.lda import Lda
 from edge_cl.strategies.memory import ReplayMemory
 from edge_cl.strategies.plasticity import PLASTICITY_DEFAULTS, Plasticity
@@ -66,8 +67,8 @@ class Ar1Replay(Lda):
 
     def doubt(self, task: int) -> float:
         """From 0, where the head is sure of each of the task's classes, towards 1."""
-        (weights, biases), own = self.head.linear, self.head.tasks == task
-        scores = (self.head.means[own] @ weights[own].T + biases[own]) * self.settings["sharpness"]
+        own = self.head.tasks == task
+        scores = self.head.scores(self.head.means[own])[:, own] * self.settings["sharpness"]
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return 1 - float(np.mean(odds.diagonal() / odds.sum(axis=1)))
 
@@ -114,8 +115,13 @@ class Ar1Replay(Lda):
         return (self.settings["alpha"] * self.coverage).astype(np.float32)
 
     def scores(self, latents: Latents) -> Floats:
-        fast, weights = super().scores(latents), self.slow_weights
-        return fast if weights is None else fast + weights * self.network.logits(latents)
+        scores, weights, slow = super().scores(latents), self.slow_weights, self.network
+        if weights is not None and self._fuses(latents):
+            floats = latents.astype(np.float32, order="C")
+            add_logits(floats, slow.sparse_layers[0], slow.fixed_head, weights, scores)
+        elif weights is not None:
+            scores += weights * slow.logits(latents)
+        return scores
 
     def state(self) -> State:
         slow: State = {"network": self.network.parameters, "coverage": self.coverage}

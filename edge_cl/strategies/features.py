@@ -50,11 +50,16 @@ def to_unit_length(rows: Floats) -> Floats:
 @kernel
 def scale_parts(rows: Floats, split: int) -> None:
     """Scale what each row has before `split`, and what it has from there on, to unit length."""
-    for row in rows:
-        for part in (row[:split], row[split:]):
-            squares = ZERO
-            for i in range(len(part)):
-                squares += part[i] * part[i]
-            scale = np.float32(1 / max(np.sqrt(squares), 1e-6))
-            for i in range(len(part)):
-                part[i] *= scale
+    for n in range(len(rows)):
+        _scale(rows[n, :split])
+        _scale(rows[n, split:])
+
+
+@kernel
+def _scale(part: Floats) -> None:
+    squares = ZERO
+    for i in range(len(part)):
+        squares += part[i] * part[i]
+    scale = np.float32(1 / max(np.sqrt(squares), 1e-6))
+    for i in range(len(part)):
+        part[i] *= scale

@@ -1,4 +1,4 @@
-"""The closed-form head's scores for a few takes, in one call.
+"""The scores of a few takes, in one call for each of the default learner's two systems.
 
 The trunk has just pushed Python out of the cache, so a dozen calls to numpy would take longer
 than the arithmetic.
@@ -38,3 +38,18 @@ def fused_scores(
                 total += features[0, i] * weights[k, i]
             scores[n, k] = gain * (total + biases[k])
     return scores
+
+
+@kernel
+def add_logits(
+    latents: Floats, layer: SparseLayer, head: Floats, gains: Floats, scores: Floats
+) -> None:
+    """(N, classes) scores += gains · the logits of a network with this layer and `Network.head`."""
+    outputs = sparse_layer(latents, *layer)
+    for n in range(len(latents)):
+        output = outputs[n].ravel()
+        for k in range(len(head)):
+            total = ZERO
+            for i in range(len(output)):
+                total += output[i] * head[k, i]
+            scores[n, k] += gains[k] * (total + head[k, -1])

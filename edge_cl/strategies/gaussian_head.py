@@ -15,6 +15,12 @@ that one person taught. So the score is the cosine as seen from a point at √a 
     score_k(z) ∝ (zᵀS⁻¹μ_k + a) / √(L_k + a)          a = mean(L) · (1 − w) / w
 
 w = 0 is plain LDA, and w = 1 ignores length, which would lose a class that lies between two others.
+
+The n takes of a class show only some of its forms, and the fewer they are, the further it reaches
+beyond them. So it gains a share of g_k, the least by which another class leads it at that class's
+own mean. That moves its boundaries outwards, but never as far as another mean:
+
+    score_k += s · g_k · FEW_TAKES / (FEW_TAKES + n_k)
 """
 
 from dataclasses import dataclass, replace
@@ -25,8 +31,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_cl.nn.kernels import Floats
+from edge_cl.nn.products import products
 from edge_cl.strategies.base import Labels, State
-from edge_cl.strategies.scatter import Precision, Scatter, dots
+from edge_cl.strategies.scatter import Precision, Scatter
 
 CLASS_WEIGHT_TAKES = 50
 """In the covariance, a lesson counts as at most this many takes a class."""
@@ -35,7 +42,10 @@ DOUBT_TAKES = 1.5
 STYLE_TAKES, MOST_MISSING = 10, 0.35
 """Takes that vary less than usual likely come from one person, whose style shifts the mean too.
 So the missing variance, up to this share, is repaid as the noise of at least this many takes."""
+FEW_TAKES = 30
 PER_CLASS = ("means", "noises", "counts", "tasks", "take_means")
+SETTINGS = ("shrinkage", "noise_credit", "angular", "boundary_shift")
+PLAIN_LDA = {"angular": 0.0, "boundary_shift": 0.0}
 BLOCK_ROWS = 256
 """A lesson's features are computed, and folded into the covariance, so many at a time."""
 
@@ -68,14 +78,15 @@ class GaussianHead:
     """m."""
     angular: float = 0.0
     """w."""
+    boundary_shift: float = 0.0
+    """s."""
 
     @classmethod
-    def empty(
-        cls, width: int, shrinkage: float, noise_credit: float, angular: float = 0.0
-    ) -> "GaussianHead":
+    def empty(cls, width: int, *settings: float) -> "GaussianHead":
+        """With the values of `SETTINGS`."""
         none = np.zeros((0, width), np.float32)
         per_class = none, none, np.zeros(0), np.zeros(0, np.int64), none
-        return cls(*per_class, (), shrinkage, noise_credit, angular)
+        return cls(*per_class, (), *settings)
 
     def taught(
         self, features: Rows, labels: Labels, tasks: Labels, adaptation: float
@@ -115,7 +126,7 @@ class GaussianHead:
         scatters[task] = scatters[task].added(np.concatenate(pending), weight)
         take_means, means, noises = averages
         learned = means, noises, counts, tasks.copy(), take_means, tuple(scatters)
-        return GaussianHead(*learned, self.shrinkage, self.noise_credit, self.angular)
+        return GaussianHead(*learned, *(getattr(self, name) for name in SETTINGS))
 
     def without(self, label: int) -> "GaussianHead":
         return replace(self, **{key: np.delete(getattr(self, key), label, 0) for key in PER_CLASS})
@@ -129,21 +140,25 @@ class GaussianHead:
         weights, biases = np.empty_like(self.means), np.empty(len(self.means), np.float32)
         for task in np.unique(self.tasks):
             own, precision = self.tasks == task, Precision(self.scatters[task], self.shrinkage)
-            means, noises = self.means[own], self.noises[own]
+            means = self.means[own]
             centre = means.mean(axis=0)
-            solved, noise = precision.solved(means - centre, noises)
+            means -= centre
+            solved, noise = precision.solved(means, self.noises[own])
             counts = self.counts[own]
             usual = precision.whitened_variance
             missing = np.clip(usual - noise * (counts + DOUBT_TAKES), 0, MOST_MISSING * usual)
             credits = self.noise_credit * (noise + missing / np.maximum(counts, STYLE_TAKES))
-            gains, offsets = _as_cosines(dots(solved, means - centre) - credits, self.angular)
+            likeness = products(means, solved) - np.diag(credits)
+            gains, offsets = _as_cosines(likeness.diagonal(), self.angular)
+            shifts = self.boundary_shift * FEW_TAKES / (FEW_TAKES + counts)
+            offsets += shifts * _least_leads(likeness * gains + offsets)
             weights[own] = solved = solved * gains.astype(np.float32)[:, None]
             biases[own] = offsets - solved @ centre
         return weights, biases
 
     def scores(self, features: Floats) -> Floats:
         weights, biases = self.linear
-        return features @ weights.T + biases
+        return products(features, weights) + biases
 
     def state(self) -> State:
         state = {f"head/{key}": getattr(self, key) for key in PER_CLASS}
@@ -165,6 +180,14 @@ def _as_cosines(lengths: NDArray[np.float64], angular: float) -> tuple[NDArray[n
     usual = positive.mean()
     gains = (1 + angular * (positive / usual - 1)) ** -0.5
     return gains, (angular - 1) * (lengths - usual) * gains**2 / (1 + gains) - usual / 2
+
+
+def _least_leads(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """g, from each class's score (columns) at each class's mean (rows). 0 for a lone class."""
+    leads = scores.diagonal()[:, None] - scores
+    np.fill_diagonal(leads, np.inf if len(leads) > 1 else 0)
+    least: NDArray[np.float64] = np.maximum(leads.min(axis=0), 0)
+    return least
 
 
 def _centre_halves(features: Floats) -> tuple[Floats, Floats]:

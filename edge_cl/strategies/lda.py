@@ -18,7 +18,7 @@ from edge_cl.nn.network import BATCHED
 from edge_cl.strategies.base import Labels, Latents, Lesson, State, Strategy
 from edge_cl.strategies.features import FrozenFeatures, frozen_features
 from edge_cl.strategies.fused import fusable, fused_scores
-from edge_cl.strategies.gaussian_head import GaussianHead
+from edge_cl.strategies.gaussian_head import SETTINGS, GaussianHead
 from edge_cl.strategies.memory import ReplayMemory
 
 SETTLED_TAKES = 100
@@ -44,8 +44,9 @@ class Lda(Strategy):
     name = "lda"
     defaults: ClassVar[dict[str, float]] = {
         "shrinkage": 0.35,
-        "noise_credit": 1.2,
+        "noise_credit": 1.0,
         "angular": 0.9,
+        "boundary_shift": 0.4,
         "adaptation": 0.6,
         "sharpness": 0.07,  # turns the head's overconfident scores into logits
         "memory": 800,
@@ -54,9 +55,8 @@ class Lda(Strategy):
     def __init__(self, blueprint: Blueprint, **settings: float) -> None:
         super().__init__(blueprint, **settings)
         self.features = frozen_features(blueprint)
-        self.frozen = self.features.network
-        of_head = (self.settings[name] for name in ("shrinkage", "noise_credit", "angular"))
-        self.head = GaussianHead.empty(self.features.width, *of_head)
+        self.frozen, self._fusable = self.features.network, fusable(blueprint)
+        self.head = GaussianHead.empty(self.features.width, *map(self.settings.__getitem__, SETTINGS))
         self.memory = ReplayMemory(int(self.settings["memory"]))
 
     def wants_variants(self, task: int) -> bool:
@@ -76,10 +76,13 @@ class Lda(Strategy):
 
     def scores(self, latents: Latents) -> Floats:
         sharpness = float(self.settings["sharpness"])
-        if len(latents) < BATCHED and fusable(self.blueprint):
+        if self._fuses(latents):
             floats, layer = latents.astype(np.float32, order="C"), self.frozen.sparse_layers[0]
             return fused_scores(floats, layer, *self.head.linear, sharpness)
         return self.head.scores(self.features(latents)) * np.float32(sharpness)
+
+    def _fuses(self, latents: Latents) -> bool:
+        return len(latents) < BATCHED and self._fusable
 
     def state(self) -> State:
         return self.head.state() | self.memory.state()

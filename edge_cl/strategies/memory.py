@@ -10,6 +10,7 @@ from edge_cl.strategies.base import Labels, Latents, State
 
 MIN_SHARE = 1 / 8
 """The least of a class's slots that a lesson may claim, however many came before it."""
+LEAST_USED = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ class ReplayMemory:
                 share = max(1 / lessons[c], MIN_SHARE)
                 takes[c] = _interleaved(takes[c], latents[fresh[c][:slots]], share, slots)
             elif slots < len(takes[c]):
-                takes[c] = takes[c][:slots].copy()  # a view would keep the dropped takes alive
+                takes[c] = prefix(takes[c], slots)
         return replace(self, takes=tuple(takes), lessons=tuple(lessons))
 
     def without(self, label: int) -> "ReplayMemory":
@@ -72,6 +73,13 @@ class ReplayMemory:
         slots = fair_slots(np.array([len(held) for held in takes], np.int64), self.capacity)
         kept = (held[:n] if n < len(held) else held for held, n in zip(takes, slots, strict=True))
         return replace(self, takes=tuple(kept), lessons=lessons)
+
+
+def prefix(array: NDArray[np.uint8], count: int) -> NDArray[np.uint8]:
+    """A view, unless that would keep much alive that has been dropped."""
+    view = array[:count]
+    assert view.base is not None
+    return view if view.nbytes >= LEAST_USED * view.base.nbytes else view.copy()
 
 
 def fair_slots(offered: NDArray[np.int64], capacity: int) -> NDArray[np.int64]:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_cl.nn.kernels import Floats
+from edge_cl.nn.products import products, squares, subtract_product
 from edge_cl.strategies.base import State
 
 RANK = 192
@@ -41,14 +42,17 @@ class Scatter:
         none = np.zeros((0, width), np.int16)
         return cls(none, none, np.zeros(0, np.float32), 0.0, 0.0)
 
-    def unscaled(self) -> Floats:
-        """R in steps. Scaling its products is less work than scaling it.
+    def along(self, vectors: Floats) -> Floats:
+        """(M, rows): vectors · Rᵀ."""
+        parts = [products(vectors, rows) for rows in (self.leading, self.recent)]
+        found: Floats = np.concatenate(parts, axis=1) * self.steps
+        return found
 
-        It is never kept, and always asks for the same room, so each lesson reuses warm pages.
-        """
-        room = np.empty((RANK + MOST_RECENT, self.leading.shape[1]), np.float32)
-        rows: Floats = np.concatenate([self.leading, self.recent], out=room[: len(self.steps)])
-        return rows
+    def subtract_from(self, vectors: Floats, shares: NDArray[Any]) -> None:
+        """(M, D) vectors −= (M, rows) shares · R."""
+        scaled, first = (shares * self.steps).astype(np.float32), len(self.leading)
+        subtract_product(vectors, scaled[:, :first], self.leading)
+        subtract_product(vectors, scaled[:, first:], self.recent)
 
     @cached_property
     def products(self) -> Floats:
@@ -59,13 +63,12 @@ class Scatter:
         count, start = known.shape
         if count == len(self.recent):
             return known
-        rows = self.unscaled()
-        new = ((rows @ rows[start:].T) * np.outer(self.steps, self.steps[start:])).T
+        new = self.along(self.recent[count:] * self.steps[start:, None])
         return np.vstack([np.hstack([known, new[:, first:start].T]), new])
 
     def added(self, deviations: Floats, weight: float) -> "Scatter":
         """With these (n, D) rows added, which count as `weight` takes."""
-        trace = self.trace + float(dots(deviations, deviations).sum())
+        trace = self.trace + float(squares(deviations).sum())
         weight += self.weight
         if len(self.recent) + len(deviations) <= MOST_RECENT:
             recent, steps = _quantised(deviations)
@@ -102,23 +105,21 @@ class Precision:
     """
 
     def __init__(self, scatter: Scatter, shrinkage: float) -> None:
-        products = scatter.products.astype(np.float64)
-        self._rows, self._steps = scatter.unscaled(), scatter.steps
-        count, width = self._rows.shape
+        self._scatter, recent = scatter, scatter.products.astype(np.float64)
+        count, width = len(scatter.steps), scatter.leading.shape[1]
         first, weight = len(scatter.leading), max(scatter.weight, 1)
         shrinkage = min(max(shrinkage, 1e-3), 0.999)
-        leading = self._rows[:first]
-        squares = dots(leading, leading) * np.square(scatter.steps[:first], dtype=np.float64)
-        below, corner = products[:, :first], products[:, first:]
+        values = squares(scatter.leading) * np.square(scatter.steps[:first], dtype=np.float64)
+        below, corner = recent[:, :first], recent[:, first:]
 
         trace = max(scatter.trace / weight, 1e-6)
-        kept = float(squares.sum() + corner.trace()) / weight
+        kept = float(values.sum() + corner.trace()) / weight
         dropped = max(trace - kept, 0) / width  # shared by all directions
         self._floor = shrinkage * trace / width + (1 - shrinkage) * dropped
         ridge = weight * self._floor / (1 - shrinkage)
 
         # K = diag(_diagonal) + _borderᵀ · _solved
-        self._diagonal = np.append(1 / (squares + ridge), np.zeros(len(below)))
+        self._diagonal = np.append(1 / (values + ridge), np.zeros(len(below)))
         self._border = np.hstack([-below * self._diagonal[:first], np.eye(len(below))])
         schur = corner + ridge * np.eye(len(below)) + self._border[:, :first] @ below.T
         self._solved = np.linalg.inv(schur) @ self._border
@@ -130,22 +131,15 @@ class Precision:
         )
         """tr(S⁻¹S₀)."""
 
-    def solved(self, vectors: Floats, others: Floats) -> tuple[Floats, Floats]:
+    def solved(self, vectors: Floats, others: Floats) -> tuple[Floats, NDArray[np.float64]]:
         """S⁻¹v for each of the (N, D) `vectors`, and eᵀS⁻¹e for each of the (M, D) `others`."""
         count = len(vectors)
-        along = (self._rows @ np.concatenate([vectors, others]).T).T * self._steps
+        along = self._scatter.along(np.concatenate([vectors, others]))
         shares = along * self._diagonal + (along @ self._border.T) @ self._solved
-        solved = (shares[:count] * self._steps).astype(np.float32) @ self._rows
-        np.subtract(vectors, solved, out=solved)
-        solved /= np.float32(self._floor)
-        explained = dots(shares[count:], along[count:])
-        return solved, (dots(others, others) - explained) / self._floor
-
-
-def dots(left: NDArray[Any], right: NDArray[Any]) -> Floats:
-    """(N,): each row of `left` times the same row of `right`."""
-    products: Floats = (left[:, None] @ right[:, :, None])[:, 0, 0]
-    return products
+        solved = vectors / np.float32(self._floor)
+        self._scatter.subtract_from(solved, shares[:count] / self._floor)
+        explained = np.einsum("ij,ij->i", shares[count:], along[count:])
+        return solved, (squares(others) - explained) / self._floor
 
 
 def leading_rows(rows: Floats, rank: int) -> Floats:

@@ -23,7 +23,7 @@ _NAMES: dict[Any, str] = {
     Scale: "sharpness",
     Share: "shrinkage adaptation decay_within decay_between rate_floor importance_decay saturated "
     "fisher_decay doubt",
-    Part: "dropout smoothing momentum angular",
+    Part: "dropout smoothing momentum angular boundary_shift",
     Temperature: "temperature",
     Switch: "decay si online",
     Count: "memory min_steps max_steps fisher_takes population tournaments tournament_steps",

@@ -125,9 +125,9 @@ def test_a_take_that_is_left_out_fares_as_if_it_had_never_been_taught(model, sim
     takes = simulated(["wave"]).takes
     whole, rest = (model.taught(some, "wave")[0] for some in (takes, takes[1:]))
     first = model.latents(takes[:1])
-    deviations = whole.detector.reference.deviations(model.pretrained.features(first))
+    matches = whole.detector.left_out(model.pretrained.features(first), 3)
     (never_taught,), (learned,) = (m.detector.verdicts(first)[0].margins for m in (rest, whole))
-    (left_out,), _ = whole.detector.left_out(deviations, 3)
+    (left_out,), _ = whole.detector.margins(matches)
     assert left_out == pytest.approx(never_taught, abs=0.01) and learned > left_out + 0.02
 
 

@@ -21,7 +21,7 @@ def gaussians(counts, width, seed=0, gap=1.0):
 
 
 def rows_of(scatter):
-    return scatter.unscaled() * scatter.steps[:, None]
+    return np.vstack([scatter.leading, scatter.recent]) * scatter.steps[:, None]
 
 
 def taught(features, labels, noise_credit=0.0):

@@ -51,15 +51,17 @@ class Points(SignalKind):
         return 0, len(values)
 
     def is_constant(self, values: Values) -> bool:
-        return len(values) > 1 and bool((values[1:, 1:] == values[0, 1:]).all())
+        if len(values) < 2 or values[0, 1] != values[-1, 1]:
+            return False
+        return bool((values[1:, 1:] == values[0, 1:]).all())
 
     def rounded(self, values: Values) -> Values:
         """Positions to 16 mm and intensities to 3%."""
-        values = values.copy()
-        values[:, 1:4] = np.round(values[:, 1:4] * 64) / 64 + 0.0  # adding drops the sign of -0
-        fractions, exponents = np.frexp(values[:, 5])
-        values[:, 5] = np.ldexp(np.round(fractions * 32) / 32, exponents)
-        return values
+        columns = values.T.copy()  # numpy is slow along rows of three
+        columns[1:4] = np.rint(columns[1:4] * 64) / 64 + 0.0  # adding drops the sign of -0
+        fractions, exponents = np.frexp(columns[5])
+        columns[5] = np.ldexp(np.rint(fractions * 32) / 32, exponents)
+        return columns.T.copy()
 
     def carried_by(self, frame: Frame) -> bool:
         return True  # an empty cloud is a measurement too
