@@ -20,7 +20,7 @@ def remembered(run: Callable[..., Any], *arguments: Any, fresh: bool = False) ->
         result = run(*arguments)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(result))
-        print(f"{key}: {time.process_time() - start:.0f} s", file=sys.stderr)
+        print(f"{key:.200}: {time.process_time() - start:.0f} s", file=sys.stderr)
     return json.loads(path.read_text())
 
 

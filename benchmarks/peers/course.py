@@ -1,11 +1,12 @@
 """Five 10-take lessons on mHomeGes, and the ways in which the peers can learn them.
 
 The peers are given edge-cl's encoder, varied copies and int8 trunk. They start warm, from a
-memory of the old classes that is at most as large as edge-cl's, and classes count equally.
+memory of the old classes that is at most as large as edge-cl's. Classes count equally in
+training, and the new ones then get a higher prior, as edge-cl's head favours classes of few takes.
 """
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -24,7 +25,10 @@ DATA, TAKES, COPIES = "mhomeges", 10, (0, 4)
 BASE_STEPS, BASE_RATE = 1000, 0.01
 LAYERS, OUTPUT = "last layers", "output layer"
 LDA, LOGISTIC = "scikit-learn, LDA", "scikit-learn, logistic regression"
-FEATURES = ("all features", "last layer", "128 components")
+COMPONENTS = {f"{count} components": count for count in (32, 64, 128, 256)}
+FEATURES = ("all features", "last layer", *COMPONENTS)
+PRIORS = np.linspace(0, 1.2, 25)
+"""Added to the new classes' scores, in units of the scores' spread."""
 Memory = tuple[np.ndarray, np.ndarray]
 """Inputs and their sorted labels."""
 
@@ -39,6 +43,8 @@ class Plan(NamedTuple):
     """Takes of each old class."""
     features: str
     settings: dict
+    prior: int = 0
+    """An index into `PRIORS`."""
 
 
 def plans() -> Iterator[Plan]:
@@ -50,9 +56,9 @@ def plans() -> Iterator[Plan]:
     for given in product(COPIES, (10, 20, 80), FEATURES):
         for strength, rounds in product((3, 30, 300), (3, 10, 30)):
             yield Plan(LOGISTIC, *given, {"C": strength, "max_iter": rounds})
-        if given[-1] == FEATURES[-1]:
+        if given[-1] in COMPONENTS:
             yield from (
-                Plan(LDA, *given, {"solver": "lsqr", "shrinkage": s}) for s in (0.1, 0.3, 0.6)
+                Plan(LDA, *given, {"solver": "lsqr", "shrinkage": s}) for s in (0.1, 0.3, 0.6, 0.8)
             )
         else:  # shrinkage would need the whole covariance, and take seconds
             yield Plan(LDA, *given, {"solver": "svd"})
@@ -87,15 +93,24 @@ class Course:
             model = model.taught(takes, name)[0]
         return float(np.mean(model.scores_of_latents(latents).argmax(axis=1) == labels))
 
-    def accuracy(self, plan: Plan, seed: int) -> float:
+    def accuracies(self, plan: Plan, seeds: Iterable[int]) -> np.ndarray:
+        """The mean over the seeds, with each of the `PRIORS`."""
+        is_new, found = np.arange(len(self._names)) >= self._known, []
+        for seed in seeds:
+            scores = self._scores(plan, seed)
+            gains = scores.std(axis=1).mean() * PRIORS[:, None, None] * is_new
+            found.append(np.mean((scores + gains).argmax(axis=2) == self._tested[1], axis=1))
+        return np.mean(found, axis=0)
+
+    def _scores(self, plan: Plan, seed: int) -> np.ndarray:
         """PyTorch stands for all that train by steps, as they compute the same (see `step`)."""
-        inputs, labels = self._test_inputs(self._view(plan)), self._tested[1]
+        inputs = self._test_inputs(self._view(plan))
         if plan.family in (LDA, LOGISTIC):
             weights, biases = self._workers["scikit-learn"].call("learned", *self.fit(plan, seed))
-            return float(np.mean((inputs @ weights.T + biases).argmax(axis=1) == labels))
+            return inputs @ weights.T + biases
         settings = [plan.settings[name] for name in ("regularised", "steps", "rate")]
-        given = self.net(plan), self.memories(plan, seed), (inputs, labels)
-        return self._workers["pytorch"].call("accuracy", *given, *settings, seed)
+        given = self.net(plan), self.memories(plan, seed), inputs
+        return self._workers["pytorch"].call("retrained_outputs", *given, *settings, seed)
 
     def fit(self, plan: Plan, seed: int) -> tuple:
         """What scikit-learn is given: its settings, the memories, and weights to start from."""
@@ -143,9 +158,9 @@ class Course:
             net = self._net(view)
             hidden = Net(net.shape, net.scale, net.layers[:-1])
             return lambda latents: self._workers["pytorch"].call("outputs", hidden, latents, False)
-        if view == FEATURES[-1]:
+        if view in COMPONENTS:
             rows = features(_joined(self._old)[0])
-            axes = leading_rows(rows - rows.mean(axis=0), 128)
+            axes = leading_rows(rows - rows.mean(axis=0), COMPONENTS[view])
             axes /= np.linalg.norm(axes, axis=1, keepdims=True)
             return lambda latents: features(latents) @ axes.T
         if view == FEATURES[1]:

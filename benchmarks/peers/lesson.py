@@ -66,7 +66,8 @@ def shared(plan: Plan) -> tuple[int, bool]:
 def chosen_plans(workers: dict[str, Worker], clock: Clock, path: Path) -> list[Plan]:
     def best_peer_plans(trunk: str, every: list[Plan]) -> list[Plan]:
         held_out, encoding_s = Course(workers, tuning=True), in_turns(clock.encoding(path), 3)
-        scores = [fmean(held_out.accuracy(plan, seed) for seed in TUNING_SEEDS) for plan in every]
+        by_prior = [held_out.accuracies(plan, TUNING_SEEDS) for plan in every]
+        scores = [found.max() for found in by_prior]
         costs: dict[str, float] = {}
         for plan in every:
             if _cost_key(plan) not in costs:
@@ -76,7 +77,7 @@ def chosen_plans(workers: dict[str, Worker], clock: Clock, path: Path) -> list[P
         for n in sorted(range(len(every)), key=lambda n: (costs[_cost_key(every[n])], -scores[n])):
             if scores[n] >= best.get(every[n].family, 0) + LEAST_GAIN:
                 best[every[n].family] = scores[n]
-                chosen.append(every[n])
+                chosen.append(every[n]._replace(prior=int(by_prior[n].argmax())))
         return sorted(chosen, key=lambda plan: plan.family)
 
     trunk = Learner.open(path).model.pretrained.trunk.fingerprint
@@ -86,7 +87,7 @@ def chosen_plans(workers: dict[str, Worker], clock: Clock, path: Path) -> list[P
 def _cost_key(plan: Plan) -> str:
     """The same for plans that differ only in what costs no time."""
     work = [plan.settings.get(name) for name in ("steps", "max_iter")]
-    return str([*plan[:-1], work])
+    return str([plan.family, plan.copies, plan.stored, plan.features, work])
 
 
 def title(plan: Plan, clock: Clock) -> list[str]:
@@ -100,7 +101,7 @@ def title(plan: Plan, clock: Clock) -> list[str]:
 
 def beside_peers(workers: dict[str, Worker], course: Course, path: Path, rounds: int) -> None:
     def peer_accuracies(trunk: str, chosen: list[Plan], seeds: list[int]) -> list[float]:
-        return [fmean(course.accuracy(plan, seed) for seed in seeds) for plan in chosen]
+        return [course.accuracies(plan, seeds)[plan.prior] for plan in chosen]
 
     clock, lessons = Clock(workers, course), course.lessons(0)
     chosen, accuracy = chosen_plans(workers, clock, path), fmean(map(course.own_accuracy, SEEDS))

@@ -121,9 +121,10 @@ def outputs(net: Net, inputs: np.ndarray, linear_end: bool = True) -> np.ndarray
     return flat(forward(net, tensors(net), x.permute(0, 3, 1, 2), linear_end)).numpy()
 
 
-def accuracy(net: Net, memories: list[tuple], test: tuple, *settings: float) -> float:
-    logits = outputs(retrained(net, memories, *settings), test[0])
-    return float(np.mean(logits.argmax(axis=1) == test[1]))
+def retrained_outputs(
+    net: Net, memories: list[tuple], inputs: np.ndarray, *settings: float
+) -> np.ndarray:
+    return outputs(retrained(net, memories, *settings), inputs)
 
 
 class Whole(torch.nn.Module):

@@ -71,13 +71,14 @@ class Scatter:
         trace = self.trace + float(squares(deviations).sum())
         weight += self.weight
         if len(self.recent) + len(deviations) <= MOST_RECENT:
-            recent, steps = _quantised(deviations)
+            recent, steps = _quantised(deviations.copy())
             recent, steps = np.concatenate([self.recent, recent]), np.append(self.steps, steps)
             return Scatter(self.leading, recent, steps, trace, weight, self.products)
         fade = min(1.0, MOST_WEIGHT_TAKES / weight)
         rows = np.concatenate([self.leading, self.recent, deviations], dtype=np.float32)
         rows[: len(self.steps)] *= self.steps[:, None]
-        leading, steps = _quantised(leading_rows(rows, RANK))
+        rows = leading_rows(rows, RANK)
+        leading, steps = _quantised(rows)
         steps *= np.float32(fade**0.5)
         return Scatter(leading, leading[:0].copy(), steps, trace * fade, weight * fade)
 
@@ -167,7 +168,8 @@ def _eigenrows(rows: Floats, most: int) -> Floats:
 
 
 def _quantised(rows: Floats) -> tuple[NDArray[np.int16], Floats]:
-    """int16 takes the space of float16, is finer, and converts much faster."""
-    steps = np.maximum(np.abs(rows).max(axis=1), np.float32(1e-20)) / np.float32(INT16_TOP)
-    scaled = rows / steps[:, None]
-    return np.rint(scaled, out=scaled).astype(np.int16), steps
+    """int16 takes the space of float16, is finer, and converts much faster. Spoils `rows`."""
+    peaks = np.maximum(rows.max(axis=1), -rows.min(axis=1))
+    steps = np.maximum(peaks, np.float32(1e-20)) / np.float32(INT16_TOP)
+    rows /= steps[:, None]
+    return np.rint(rows, out=rows).astype(np.int16), steps

@@ -99,6 +99,28 @@ def test_a_class_between_two_others_is_still_found():
     assert np.mean(head.scores(probes[:, 0]).argmax(1) == truth) > 0.97
 
 
+def test_a_boundary_moves_away_from_the_class_of_fewer_takes():
+    means, line = np.array([[-10.0, 0], [10, 0]]), np.linspace([-10, 0], [10, 0], 201, dtype="f4")
+
+    def boundary(counts, shift):
+        features, labels = around(means, max(counts), 0)
+        rows = np.concatenate([np.flatnonzero(labels == k)[:n] for k, n in enumerate(counts)])
+        head = replace(taught(features[rows], labels[rows]), angular=0.9, boundary_shift=shift)
+        return line[head.scores(line).argmax(axis=1) == 1][0, 0]
+
+    assert boundary((300, 10), 0.4) - boundary((300, 10), 0) == pytest.approx(-2.6, abs=0.3)
+    assert boundary((10, 10), 0.4) == pytest.approx(boundary((10, 10), 0), abs=0.15)
+
+
+@pytest.mark.parametrize("angular", [0, 0.9])
+def test_a_shifted_boundary_leaves_each_class_its_own_mean(angular):
+    """The class of two takes is far longer than the others, or close to one of them."""
+    for new in ([0, 0, 200], [8, 0, 3]):
+        features, labels = around([[8, 0, 0], [0, 8, 0], new], 300, 0)
+        head = replace(taught(features[:602], labels[:602]), angular=angular, boundary_shift=0.99)
+        assert head.scores(head.means).argmax(axis=1).tolist() == [0, 1, 2]
+
+
 def test_a_second_task_leaves_the_first_one_s_scores_alone():
     head = taught(*gaussians([20] * 3, 60))
     features, labels = gaussians([20, 20], 60, seed=2)
