@@ -67,7 +67,7 @@ def test_pictures_and_trunks_of_maps_get_plain_lda():
     points = starters.starter("ti-points").pretrained
     chips = replace(points, encoder=ChipEncoder(side_px=48))
     assert [Model.create(p).method_settings["angular"] for p in (points, chips)] == [0.9, 0]
-    assert [Model.create(p).method_settings["boundary_shift"] for p in (points, chips)] == [0.4, 0]
+    assert [Model.create(p).method_settings["boundary_shift"] for p in (points, chips)] == [0.3, 0]
     maps = replace(points, encoder=GateEncoder()), Pretrained.plain(GateEncoder())
     assert [Model.create(p).method_settings["angular"] for p in maps] == [0, 0.9]
     takes = [Take("image", v) for v in np.random.default_rng(0).integers(0, 255, (3, 9, 9), "u1")]

@@ -151,11 +151,12 @@ def _cleared(target: Model, twins: dict[str, KnownClass], model: Model) -> Model
     classes = tuple(replace(known, name=names[known.name]) for known in target.classes)
     # The stored takes are levelled already, so the scene comes back only after the lessons.
     target = replace(target, classes=classes, settings=Settings())
-    # How the head scores goes with the trunk, and format 1 had no choice in it.
+    # How the head scores goes with the trunk, but for what the user has chosen.
     settings = dict(model.method_settings)
-    if "angular" in settings:
-        suited = full_settings(target.pretrained, model.method, {})
-        settings |= {name: suited[name] for name in PLAIN_LDA}
+    usual, suited = (full_settings(each.pretrained, model.method, {}) for each in (model, target))
+    for name in PLAIN_LDA.keys() & settings.keys():
+        if settings[name] in (usual[name], PLAIN_LDA[name]):  # format 1's defaults are the second
+            settings[name] = suited[name]
     return target.switched(model.method, **settings)
 
 

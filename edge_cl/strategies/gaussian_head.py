@@ -44,8 +44,8 @@ STYLE_TAKES, MOST_MISSING = 10, 0.35
 So the missing variance, up to this share, is repaid as the noise of at least this many takes."""
 FEW_TAKES = 30
 PER_CLASS = ("means", "noises", "counts", "tasks", "take_means")
-SETTINGS = ("shrinkage", "noise_credit", "angular", "boundary_shift")
-PLAIN_LDA = {"angular": 0.0, "boundary_shift": 0.0}
+PLAIN_LDA = {"shrinkage": 0.35, "noise_credit": 1.0, "angular": 0.0, "boundary_shift": 0.0}
+"""The head's settings in their order, with the values that suit plain LDA."""
 BLOCK_ROWS = 256
 """A lesson's features are computed, and folded into the covariance, so many at a time."""
 
@@ -83,7 +83,7 @@ class GaussianHead:
 
     @classmethod
     def empty(cls, width: int, *settings: float) -> "GaussianHead":
-        """With the values of `SETTINGS`."""
+        """With `settings` in the order of `PLAIN_LDA`."""
         none = np.zeros((0, width), np.float32)
         per_class = none, none, np.zeros(0), np.zeros(0, np.int64), none
         return cls(*per_class, (), *settings)
@@ -126,7 +126,7 @@ class GaussianHead:
         scatters[task] = scatters[task].added(np.concatenate(pending), weight)
         take_means, means, noises = averages
         learned = means, noises, counts, tasks.copy(), take_means, tuple(scatters)
-        return GaussianHead(*learned, *(getattr(self, name) for name in SETTINGS))
+        return GaussianHead(*learned, *(getattr(self, name) for name in PLAIN_LDA))
 
     def without(self, label: int) -> "GaussianHead":
         return replace(self, **{key: np.delete(getattr(self, key), label, 0) for key in PER_CLASS})

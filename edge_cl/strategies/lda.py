@@ -18,7 +18,7 @@ from edge_cl.nn.network import BATCHED
 from edge_cl.strategies.base import Labels, Latents, Lesson, State, Strategy
 from edge_cl.strategies.features import FrozenFeatures, frozen_features
 from edge_cl.strategies.fused import fusable, fused_scores
-from edge_cl.strategies.gaussian_head import SETTINGS, GaussianHead
+from edge_cl.strategies.gaussian_head import PLAIN_LDA, GaussianHead
 from edge_cl.strategies.memory import ReplayMemory
 
 SETTLED_TAKES = 100
@@ -43,10 +43,10 @@ class _LessonFeatures:
 class Lda(Strategy):
     name = "lda"
     defaults: ClassVar[dict[str, float]] = {
-        "shrinkage": 0.35,
-        "noise_credit": 1.0,
+        "shrinkage": 0.7,
+        "noise_credit": 0.7,
         "angular": 0.9,
-        "boundary_shift": 0.4,
+        "boundary_shift": 0.3,
         "adaptation": 0.6,
         "sharpness": 0.07,  # turns the head's overconfident scores into logits
         "memory": 800,
@@ -56,7 +56,8 @@ class Lda(Strategy):
         super().__init__(blueprint, **settings)
         self.features = frozen_features(blueprint)
         self.frozen, self._fusable = self.features.network, fusable(blueprint)
-        self.head = GaussianHead.empty(self.features.width, *map(self.settings.__getitem__, SETTINGS))
+        of_head = (self.settings[name] for name in PLAIN_LDA)
+        self.head = GaussianHead.empty(self.features.width, *of_head)
         self.memory = ReplayMemory(int(self.settings["memory"]))
 
     def wants_variants(self, task: int) -> bool:

@@ -12,6 +12,7 @@ from edge_cl.dataset import read_folder
 from edge_cl.dataset.saving import save_takes
 from edge_cl.model.upgrading import upgrade
 from edge_cl.starters import starter
+from edge_cl.strategies.gaussian_head import PLAIN_LDA
 
 FORMATS = Path(__file__).parents[1] / "storage" / "formats"
 NOTHING = Take("points", np.zeros((0, 6), np.float32))
@@ -58,6 +59,12 @@ def test_an_upgrade_is_a_lesson_on_the_stored_takes(model, target):
     takes = [take for name in model.names for take in model.takes_of(name)]
     afresh, _ = afresh.taught(takes, np.repeat(model.names, 12))
     np.testing.assert_equal(upgrade(tilted, target)[0].state, afresh.state)
+
+
+def test_the_head_s_settings_follow_the_trunk_unless_they_were_chosen(model, target):
+    released = model.switched(**PLAIN_LDA | {"shrinkage": 0.2})
+    settings = upgrade(released, target)[0].method_settings
+    assert [settings[name] for name in PLAIN_LDA] == [0.2, 0.7, 0.9, 0.3]
 
 
 def test_a_class_that_came_with_both_trunks_is_the_target_s(simulated, target):
