@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import ExitStack, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -51,6 +52,9 @@ WebTokenOption = Annotated[
 def check(web: bool, host: str, port: int, token_file: Path | None = None) -> None:
     """Refuse what cannot work before a board is started or a model is replaced."""
     if web:
+        for package in ("starlette", "uvicorn", "segno"):  # not loaded while a model is opened
+            if not find_spec(package):
+                extras.load(package)
         access = extras.load("edge_cl.web.access")
         access.listen(host, port).close()
         if token_file:

@@ -1,5 +1,5 @@
 """The page and its JSON API, over a running controller. Needs the `web` extra. See docs/web.md."""
 
-from edge_cl.web.server import Page
+import lazy_loader
 
-__all__ = ["Page"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
