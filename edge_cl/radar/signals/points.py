@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_cl._util import limits
+from edge_cl._util.jit import kernel
 from edge_cl.radar.encoder import Encoder
 from edge_cl.radar.points import PointEncoder
 from edge_cl.radar.presence import TrackEncoder
@@ -82,10 +83,10 @@ class Points(SignalKind):
             yield Frame(number, number * period_s, points)
 
     def movement(self, values: Values) -> float:
-        return float(point_weights(values[:, 1:]).sum())
+        return _weighed(values[:, 4].astype(np.float32))[1]
 
     def level(self) -> Level:
-        return lambda frame, _: float(point_weights(frame.points).sum()) if len(frame.points) else 0
+        return lambda frame, _: _weighed(frame.points[:, 3].astype(np.float32))[1]
 
     def clutter_ceiling(self, ranked: Sequence[float], settled: bool) -> float:
         if not settled:  # too soon to tell a first gesture from clutter
@@ -114,8 +115,18 @@ class Points(SignalKind):
 
 def point_weights(points: NDArray[np.float32]) -> NDArray[np.float32]:
     """How much each of a frame's points moves."""
-    speeds = np.minimum(np.abs(points[:, 3]), FASTEST_MPS)
-    return np.fmax(speeds - STILL_MPS, 0, dtype=np.float32)
+    return _weighed(points[:, 3].astype(np.float32))[0]
+
+
+@kernel
+def _weighed(speeds_mps: NDArray[np.float32]) -> tuple[NDArray[np.float32], float]:
+    """The weights, in place of the speeds, and their sum. A live frame finds numpy's calls cold."""
+    total, still, fastest = 0.0, np.float32(STILL_MPS), np.float32(FASTEST_MPS)
+    for i in range(len(speeds_mps)):
+        speed_mps = abs(speeds_mps[i])
+        speeds_mps[i] = min(speed_mps, fastest) - still if speed_mps > still else 0
+        total += speeds_mps[i]
+    return speeds_mps, total
 
 
 def _timed(values: Values) -> Values:
