@@ -15,13 +15,14 @@ import numpy as np
 
 from edge_cl import Learner, Take
 from edge_cl.dataset import as_take
-from edge_cl.nn import kernels, optimisers
+from edge_cl.nn import kernels, optimisers, products
 from edge_cl.starters import starter
 from firmware_bridge.simulator import GESTURES, perform
 
 TAKES, KNOWN = 10, 6
 LEAST_AGREEMENT, LEAST_RECALL = 0.95, 0.8
 HOT_LOOPS = kernels.im2col, kernels.relu_pool, kernels.unpool, optimisers._sgd
+HOT_LOOPS += products._products, products._subtract_product
 NEON = re.compile(r"^\s*(?:f\w+|ucvtf|scvtf)\s+v\d+\.4s", re.MULTILINE)
 
 

@@ -27,6 +27,7 @@ PADDING_FRAMES = 15
 """Gesture files leave out the stillness before the first gesture and after the last."""
 BATCH = 256
 SCANNING = ("live/scanner", "live/proposals", "live/lanes", "live/history", "radar/movement")
+SCANNING += ("radar/pace", "radar/signals/points")
 
 
 @dataclass(frozen=True, eq=False)
