@@ -34,5 +34,6 @@ def rehearse(model: Model, advance: Callable[[int, int], None] = lambda done, to
             takes = [kind.take(take[:_TAKE_FRAMES]) for take in frames]
             copy, _ = copy.taught(takes, label, kind=class_kind, force=True)
             advance(done := done + 1, total)
+        copy.pretrained.lesson_latents(takes, 0)  # with the varied copies that a new task needs
         list(spot(copy, islice(Simulation(radar=radar, gestures=("wave",)), _STREAM_FRAMES)))
         advance(done := done + 1, total)

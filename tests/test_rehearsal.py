@@ -23,6 +23,7 @@ assert run(["learn", model, "--source", recording, "--label", "new", "--force"])
 for label in "twin", "triplet":  # which puts the head in doubt
     assert run(["learn", model, "--source", recording, "--label", label, "--force"]) == 0
 assert Learner.open(model).model.strategy.slow_weights is not None
+assert run(["learn", model, "--source", recording, "--label", "me", "--task", "who"]) == 0
 assert run(["run", model, "--source", recording]) == 0
 assert compiled() == ready, compiled() - ready
 """
