@@ -176,16 +176,23 @@ def memory(folder: Path, models: dict[Path, Path]) -> None:
         with socket.create_server(("127.0.0.1", 0)) as free:
             return "--web", "--web-port", free.getsockname()[1]
 
+    def log(name: str) -> tuple[object, ...]:
+        return "--log", folder / name
+
     with Mosquitto(folder) as broker, ThreadPoolExecutor(8) as pool:
-        mqtt = "--mqtt", broker.url, "--name"
+        mqtt, trust = ("--mqtt", broker.url, "--name"), ("--trust", folder / "office.key.pub")
+        finished(ROOT, "keygen", "--out", folder / "office.key")
         cases = {
             "Walking": (walking(), model),
             "500 points a frame": (dense, model),
             "2,000 points a frame": (simulated("walking", density=52), model),
             "500, `--web`": (dense, model, *web()),
             "500, `--mqtt`": (dense, model, *mqtt, "one"),
-            "500, `--log`": (dense, model, "--log", folder / "one"),
-            "500, all three": (dense, model, *web(), *mqtt, "all", "--log", folder / "all"),
+            "500, `--mqtt --trust`": (dense, model, *mqtt, "two", *trust),
+            "500, `--log`": (dense, model, *log("one")),
+            "500, all three": (dense, model, *web(), *mqtt, "all", *log("all")),
+            "Walking, all four": (walking(), model, *web(), *mqtt, "four", *trust, *log("four")),
+            "500, all four": (dense, model, *web(), *mqtt, "most", *trust, *log("most")),
             "500, a model stored by 0.1.0": (dense, old_model),
         }
         peaks = list(pool.map(lambda case: peaks_mb(*case), cases.values()))
