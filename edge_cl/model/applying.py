@@ -9,7 +9,7 @@ from edge_cl import strategies
 from edge_cl._util.records import checked
 from edge_cl.model.change import Change, SwitchDetails
 from edge_cl.model.classes import after_lesson, clean_name, number_of
-from edge_cl.model.classifier import AnyModel
+from edge_cl.model.classifier import AnyModel, Classifier
 from edge_cl.model.pretrained import Pretrained
 from edge_cl.model.settings import stated
 from edge_cl.radar import encoders
@@ -41,6 +41,18 @@ def full_settings(pretrained: Pretrained, method: str, given: dict[str, float]) 
     """All of a method's settings: those given, else its defaults."""
     kind = strategies.named(method)
     return kind(pretrained.blueprint, **pretrained.suited(kind.defaults) | given).settings
+
+
+def settings_for(
+    pretrained: Pretrained, model: Classifier, earlier: dict[str, float]
+) -> dict[str, float]:
+    """A model's settings on another `pretrained` part: defaults follow it, and choices stay.
+
+    `earlier` has the defaults that were otherwise when the model was made.
+    """
+    old = full_settings(model.pretrained, model.method, earlier)
+    new, own = full_settings(pretrained, model.method, {}), model.method_settings
+    return own | {name: new[name] for name in old if own.get(name) == old[name]}
 
 
 def _learn(model: AnyModel, change: Change) -> tuple[AnyModel, Strategy]:
@@ -83,11 +95,8 @@ def _with_encoder(model: AnyModel, settings: dict[str, Any]) -> AnyModel:
     """A plain model begun afresh on the encoder that suits its first lesson."""
     encoder = encoders.from_settings(settings)
     if model.awaits_signal:
-        pretrained, settings = Pretrained.plain(encoder), model.method_settings
-        old, new = (
-            full_settings(each, model.method, {}) for each in (model.pretrained, pretrained)
-        )
-        settings = settings | {name: new[name] for name in old if settings.get(name) == old[name]}
+        pretrained = Pretrained.plain(encoder)
+        settings = settings_for(pretrained, model, {})
         return replace(model, pretrained=pretrained, method_settings=settings, state={}, tasks=())
     if encoder != model.pretrained.encoder:
         raise UserError("That lesson was encoded for another model; teach it here from its takes.")

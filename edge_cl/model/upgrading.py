@@ -7,7 +7,7 @@ from typing import Any
 from edge_cl._util.records import require_type
 from edge_cl._util.threads import one_blas_thread
 from edge_cl._util.wording import listed
-from edge_cl.model.applying import full_settings
+from edge_cl.model.applying import settings_for
 from edge_cl.model.change import Change
 from edge_cl.model.classes import KnownClass
 from edge_cl.model.cross_validation import left_out_recalls, overlap
@@ -151,13 +151,9 @@ def _cleared(target: Model, twins: dict[str, KnownClass], model: Model) -> Model
     classes = tuple(replace(known, name=names[known.name]) for known in target.classes)
     # The stored takes are levelled already, so the scene comes back only after the lessons.
     target = replace(target, classes=classes, settings=Settings())
-    # How the head scores goes with the trunk, but for what the user has chosen.
-    settings = dict(model.method_settings)
-    usual, suited = (full_settings(each.pretrained, model.method, {}) for each in (model, target))
-    for name in PLAIN_LDA.keys() & settings.keys():
-        if settings[name] in (usual[name], PLAIN_LDA[name]):  # format 1's defaults are the second
-            settings[name] = suited[name]
-    return target.switched(model.method, **settings)
+    # Format 1 had plain LDA on every trunk, and no choice in it.
+    earlier = PLAIN_LDA if model.method_settings.get("angular") == 0 else {}
+    return target.switched(model.method, **settings_for(target.pretrained, model, earlier))
 
 
 def _with_past_of(

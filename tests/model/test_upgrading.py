@@ -65,6 +65,8 @@ def test_the_head_s_settings_follow_the_trunk_unless_they_were_chosen(model, tar
     released = model.switched(**PLAIN_LDA | {"shrinkage": 0.2})
     settings = upgrade(released, target)[0].method_settings
     assert [settings[name] for name in PLAIN_LDA] == [0.2, 0.7, 0.9, 0.3]
+    cautious = model.switched(boundary_shift=0)
+    assert upgrade(cautious, target)[0].method_settings["boundary_shift"] == 0
 
 
 def test_a_class_that_came_with_both_trunks_is_the_target_s(simulated, target):
