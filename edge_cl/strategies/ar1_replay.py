@@ -67,8 +67,7 @@ class Ar1Replay(Lda):
 
     def doubt(self, task: int) -> float:
         """From 0, where the head is sure of each of the task's classes, towards 1."""
-        own = self.head.tasks == task
-        scores = self.head.scores(self.head.means[own])[:, own] * self.settings["sharpness"]
+        scores = self.head.solution.at_means[task] * self.settings["sharpness"]
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return 1 - float(np.mean(odds.diagonal() / odds.sum(axis=1)))
 

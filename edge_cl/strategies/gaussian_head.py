@@ -25,7 +25,7 @@ own mean. That moves its boundaries outwards, but never as far as another mean:
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +45,7 @@ So the missing variance, up to this share, is repaid as the noise of at least th
 FEW_TAKES = 30
 PER_CLASS = ("means", "noises", "counts", "tasks", "take_means")
 PLAIN_LDA = {"shrinkage": 0.35, "noise_credit": 1.0, "angular": 0.0, "boundary_shift": 0.0}
-"""The head's settings in their order, with the values that suit plain LDA."""
+"""The head's settings, with the values that suit plain LDA."""
 BLOCK_ROWS = 256
 """A lesson's features are computed, and folded into the covariance, so many at a time."""
 
@@ -57,6 +57,13 @@ class Rows(Protocol):
     def shape(self) -> tuple[int, ...]: ...
 
     def __getitem__(self, rows: NDArray[np.intp], /) -> Floats: ...
+
+
+class Solution(NamedTuple):
+    linear: tuple[Floats, Floats]
+    """Weights (classes, D) and biases (classes,) of the scores."""
+    at_means: dict[int, NDArray[np.float64]]
+    """By task, each of its classes' scores (columns) at each of their means (rows)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +89,17 @@ class GaussianHead:
     """s."""
 
     @classmethod
-    def empty(cls, width: int, *settings: float) -> "GaussianHead":
-        """With `settings` in the order of `PLAIN_LDA`."""
+    def empty(
+        cls,
+        width: int,
+        shrinkage: float,
+        noise_credit: float,
+        angular: float = 0.0,
+        boundary_shift: float = 0.0,
+    ) -> "GaussianHead":
         none = np.zeros((0, width), np.float32)
         per_class = none, none, np.zeros(0), np.zeros(0, np.int64), none
-        return cls(*per_class, (), *settings)
+        return cls(*per_class, (), shrinkage, noise_credit, angular, boundary_shift)
 
     def taught(
         self, features: Rows, labels: Labels, tasks: Labels, adaptation: float
@@ -125,18 +138,17 @@ class GaussianHead:
             counts[label] = 1 / ((1 - share) ** 2 / max(counts[label], 1) + share**2 / n)
         scatters[task] = scatters[task].added(np.concatenate(pending), weight)
         take_means, means, noises = averages
-        learned = means, noises, counts, tasks.copy(), take_means, tuple(scatters)
-        return GaussianHead(*learned, *(getattr(self, name) for name in PLAIN_LDA))
+        learned = means, noises, counts, tasks.copy(), take_means
+        per_class: dict[str, Any] = dict(zip(PER_CLASS, learned, strict=True))
+        return replace(self, scatters=tuple(scatters), **per_class)
 
     def without(self, label: int) -> "GaussianHead":
         return replace(self, **{key: np.delete(getattr(self, key), label, 0) for key in PER_CLASS})
 
     @cached_property
-    def linear(self) -> tuple[Floats, Floats]:
-        """Weights (classes, D) and biases (classes,) of the scores.
-
-        Means are taken about their task's centre, which shifts all of a take's scores alike.
-        """
+    def solution(self) -> Solution:
+        """Means are taken about their task's centre, which shifts all of a take's scores alike."""
+        at_means = {}
         weights, biases = np.empty_like(self.means), np.empty(len(self.means), np.float32)
         for task in np.unique(self.tasks):
             own, precision = self.tasks == task, Precision(self.scatters[task], self.shrinkage)
@@ -148,13 +160,19 @@ class GaussianHead:
             usual = precision.whitened_variance
             missing = np.clip(usual - noise * (counts + DOUBT_TAKES), 0, MOST_MISSING * usual)
             credits = self.noise_credit * (noise + missing / np.maximum(counts, STYLE_TAKES))
-            likeness = products(means, solved) - np.diag(credits)
+            uncredited = products(means, solved)
+            likeness = uncredited - np.diag(credits)
             gains, offsets = _as_cosines(likeness.diagonal(), self.angular)
             shifts = self.boundary_shift * FEW_TAKES / (FEW_TAKES + counts)
             offsets += shifts * _least_leads(likeness * gains + offsets)
             weights[own] = solved = solved * gains.astype(np.float32)[:, None]
             biases[own] = offsets - solved @ centre
-        return weights, biases
+            at_means[int(task)] = uncredited * gains + offsets
+        return Solution((weights, biases), at_means)
+
+    @property
+    def linear(self) -> tuple[Floats, Floats]:
+        return self.solution.linear
 
     def scores(self, features: Floats) -> Floats:
         weights, biases = self.linear

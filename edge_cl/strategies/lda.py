@@ -56,8 +56,8 @@ class Lda(Strategy):
         super().__init__(blueprint, **settings)
         self.features = frozen_features(blueprint)
         self.frozen, self._fusable = self.features.network, fusable(blueprint)
-        of_head = (self.settings[name] for name in PLAIN_LDA)
-        self.head = GaussianHead.empty(self.features.width, *of_head)
+        of_head = {name: self.settings[name] for name in PLAIN_LDA}
+        self.head = GaussianHead.empty(self.features.width, **of_head)
         self.memory = ReplayMemory(int(self.settings["memory"]))
 
     def wants_variants(self, task: int) -> bool:
@@ -73,7 +73,7 @@ class Lda(Strategy):
         self.memory = self.memory.added(lesson.latents, lesson.labels, rng)
         features, adaptation = _LessonFeatures(lesson, self.features), self.settings["adaptation"]
         self.head = self.head.taught(features, lesson.labels, lesson.class_tasks, adaptation)
-        _ = self.head.linear  # solved now, so that it is part of the lesson's time and thread
+        _ = self.head.solution  # solved now, so that it is part of the lesson's time and thread
 
     def scores(self, latents: Latents) -> Floats:
         sharpness = float(self.settings["sharpness"])

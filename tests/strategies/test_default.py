@@ -121,6 +121,11 @@ def test_a_shifted_boundary_leaves_each_class_its_own_mean(angular):
         assert head.scores(head.means).argmax(axis=1).tolist() == [0, 1, 2]
 
 
+def test_the_scores_at_the_means_are_those_that_the_means_get():
+    head = replace(taught(*gaussians([40, 20, 5], 60), 1.0), angular=0.9, boundary_shift=0.3)
+    np.testing.assert_allclose(head.solution.at_means[0], head.scores(head.means), atol=1e-3)
+
+
 def test_a_second_task_leaves_the_first_one_s_scores_alone():
     head = taught(*gaussians([20] * 3, 60))
     features, labels = gaussians([20, 20], 60, seed=2)
