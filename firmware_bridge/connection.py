@@ -13,7 +13,8 @@ from firmware_bridge.boards.base import MAX_FRAME_BYTES, Board
 from firmware_bridge.clock import round_period
 from firmware_bridge.errors import UserError
 from firmware_bridge.frames import Frame
-from firmware_bridge.ports import UNPLUGGED, Wiring, listen, read_burst
+from firmware_bridge.patience import Patience
+from firmware_bridge.ports import READ_TIMEOUT_S, UNPLUGGED, Wiring, listen, read_burst
 from firmware_bridge.socket_port import SCHEME, open_socket
 
 PATIENCE_S = 3.0
@@ -41,7 +42,8 @@ class Connection:
                 if self._is_socket
                 else board.connect(wiring)
             )
-            self._patience_s = max(PATIENCE_S, 3 * (board.frame_period_s or 0))
+            limit_s = max(PATIENCE_S, 3 * (board.frame_period_s or 0))
+            self._patience = Patience(limit_s, READ_TIMEOUT_S)
             self.decoder = board.decoder()
             self.last_frame_s, self._usual_bytes = time.monotonic(), self.decoder.header_bytes
             self.first = self._read_first()
@@ -75,9 +77,8 @@ class Connection:
         if self._restartable and any(map(self._board.needs_restart, frames)):
             raise UserError(f"The board on {self._name} has lost its set-up, as after a power cut.")
         if self._overdue():
-            raise UserError(
-                f"No frame from {self._name} for {self._patience_s:g} s; {self._board.if_silent}."
-            )
+            limit_s, advice = self._patience.limit_s, self._board.if_silent
+            raise UserError(f"No frame from {self._name} for {limit_s:g} s; {advice}.")
         return data, frames
 
     def _decoded(self, burst: bytes) -> tuple[bytes, list[Frame]]:
@@ -85,6 +86,7 @@ class Connection:
         data, frames = decoder.pending + burst, decoder.feed(burst)
         if frames:
             self.last_frame_s = time.monotonic()
+            self._patience.renew()
         return data[: len(data) - len(decoder.pending)], frames
 
     def _size_of(self, burst: bytes) -> int:
@@ -96,7 +98,7 @@ class Connection:
         return min(self._usual_bytes, _MOST_GUESSED_BYTES)
 
     def _overdue(self) -> bool:
-        return time.monotonic() - self.last_frame_s > self._patience_s or self._cancelled.is_set()
+        return self._patience.is_spent() or self._cancelled.is_set()
 
     def _read_first(self) -> tuple[bytes, list[Frame]]:
         """Sets `sensor`, timing the frames' arrival if nothing else gives their period."""

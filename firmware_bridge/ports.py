@@ -15,6 +15,7 @@ from serial import Serial, SerialException
 from serial.tools import list_ports
 
 from firmware_bridge.errors import UserError
+from firmware_bridge.patience import Patience
 
 STABLE_NAMES = Path("/dev/serial/by-id")
 READ_TIMEOUT_S = 0.2
@@ -112,8 +113,8 @@ def _first_bytes(port: Serial) -> tuple[bytes, Callable[[], bytes]]:
 
 def listen(port: Serial, seconds: float, until: bytes | None = None) -> bytes:
     """Read, without writing, for a time or until certain bytes have been heard."""
-    heard, deadline = b"", time.monotonic() + seconds
-    while time.monotonic() < deadline and not (until and until in heard):
+    heard, patience = b"", Patience(seconds, READ_TIMEOUT_S)
+    while not (patience.is_spent() or (until and until in heard)):
         heard += read_burst(port)
     return heard
 

@@ -12,7 +12,6 @@ import socket
 import stat
 import tempfile
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, fields, replace
@@ -26,6 +25,7 @@ from firmware_bridge.errors import UserError
 from firmware_bridge.frames import Frame, Sensor
 from firmware_bridge.live import LiveSource, Tap
 from firmware_bridge.opening import find_board
+from firmware_bridge.patience import Patience
 from firmware_bridge.source import IDLE_S, Health, Source
 
 BACKLOG_READS = 3000
@@ -152,18 +152,19 @@ class Borrowed(Source):
         return filter(None, self.frames_or_idle())
 
     def frames_or_idle(self) -> Iterator[Frame | None]:
-        heard_s = time.monotonic()
+        patience = Patience(PATIENCE_S, IDLE_S)
         with self._lender:
             while not self._closed:
                 frames: list[Frame] = []
                 try:
                     if self._lender.poll(IDLE_S):
-                        frames, heard_s = self._receive(), time.monotonic()
+                        frames = self._receive()
+                        patience.renew()
                 except (EOFError, OSError):
                     if not self._closed:
                         self._closed, self._health = True, replace(self._health, problem=STOPPED)
                     return
-                if time.monotonic() - heard_s > PATIENCE_S:
+                if patience.is_spent():
                     self._health = replace(self._health, connected=False, problem=STALLED)
                 yield from frames
                 if not frames:

@@ -10,6 +10,7 @@ from firmware_bridge import UserError, connection, open_source, ports
 from firmware_bridge.boards.ti import console
 from firmware_bridge.boards.ti.config import Config
 from firmware_bridge.simulator import Radar
+from firmware_bridge.virtual.firmware import Firmware
 from tests.firmware_bridge import wire
 
 CFG = "gesture-xwr6843"
@@ -211,9 +212,10 @@ def test_the_wrong_kind_of_board_is_named(virtual, impatient):
         open_source(f"ld2410:{virtual(board='ld2450').data_port}")
 
 
-def test_a_board_that_sends_text_is_not_taken_for_frames(virtual, impatient):
+def test_a_board_that_sends_text_is_not_taken_for_frames(virtual, impatient, monkeypatch):
+    # Before it has power, or a real frame could be on its way.
+    monkeypatch.setattr(Firmware, "packet", lambda self, frame: b"distance:120\r\n")
     board = virtual(board="ld2450")
-    board.firmware.packet = lambda frame: b"distance:120\r\n"
     with pytest.raises(UserError, match="sends bytes, but no ld2450 frames"):
         open_source(board.source)
 

@@ -9,7 +9,16 @@ from serial import Serial
 
 from firmware_bridge.boards.ti.config import SHIPPED, Command, Config
 from firmware_bridge.errors import UserError
-from firmware_bridge.ports import UNPLUGGED, Wiring, listen, open_port, read_burst, siblings
+from firmware_bridge.patience import Patience
+from firmware_bridge.ports import (
+    READ_TIMEOUT_S,
+    UNPLUGGED,
+    Wiring,
+    listen,
+    open_port,
+    read_burst,
+    siblings,
+)
 
 COMMAND_BAUD, FAST_COMMAND_BAUD = 115_200, 1_250_000
 CHARACTER_S = 1e-3
@@ -57,8 +66,8 @@ class Console:
         for _ in range(_TRIES):
             self.port.reset_input_buffer()
             self.write(line)
-            reply, deadline = "", time.monotonic() + _REPLY_S
-            while not ("Done" in reply or _FAILURE.search(reply)) and time.monotonic() < deadline:
+            reply, patience = "", Patience(_REPLY_S, READ_TIMEOUT_S)
+            while not ("Done" in reply or _FAILURE.search(reply) or patience.is_spent()):
                 reply += read_burst(self.port).decode("latin-1")
             if not reply.endswith(_PROMPT.decode()):
                 reply += listen(self.port, _PROMPT_S, until=_PROMPT).decode("latin-1")
