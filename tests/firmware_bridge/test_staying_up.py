@@ -3,6 +3,7 @@
 import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -93,10 +94,19 @@ def test_a_board_whose_settings_were_lost_is_not_given_others(virtual, wait_unti
     assert not board.firmware.running
 
 
+def test_a_board_that_states_no_frame_rate_is_timed(virtual, monkeypatch):
+    board = virtual(board="ld2410", speed=2, radar=Radar(frame_period_s=0.125))
+    sent, send = [], board._player.next_packet
+    board._player.next_packet = lambda firmware: (send(firmware), sent.append(1))[0]
+    # By the board's own clock, as a virtual one loses time on a busy machine.
+    monkeypatch.setattr(connection, "time", SimpleNamespace(monotonic=lambda: 0.125 * len(sent)))
+    with open_source(board.source) as source:
+        assert source.sensor.frame_period_s == 0.125
+
+
 def test_ld2410_engineering_mode_is_switched_on_again_after_a_power_cut(virtual, take, wait_until):
     board = virtual(board="ld2410", speed=1)
     with open_source(board.source, needs="gates") as source:
-        assert source.sensor.frame_period_s == pytest.approx(0.1, rel=0.3)
         board.reset()
         wait_until(lambda: source.health.reconnects)
         assert all(frame.gates is not None for frame in take(source, source.health.frames + 2))
