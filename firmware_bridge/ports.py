@@ -20,6 +20,7 @@ from firmware_bridge.patience import Patience
 STABLE_NAMES = Path("/dev/serial/by-id")
 READ_TIMEOUT_S = 0.2
 _GATHER_S = 0.01  # a USB adapter hands bytes on in lumps
+_LATE_S = 0.02  # an FTDI adapter's may be 16 ms apart
 _MOST_BYTES = 1 << 16
 _BUFFER_BYTES, _FULL_BYTES = 3125, 4000  # of the 4,096 that Linux holds for a reader
 _BITS_A_BYTE = 10
@@ -77,25 +78,26 @@ def read_burst(
     from the first bytes how many to wait for, and is asked again when those are there. So many
     come every `period_s`.
     """
-    data, byte_s = b"", _BITS_A_BYTE / port.baudrate
+    data, read = _first_bytes(port)
+    if size_of is None:
+        time.sleep(_GATHER_S)
+        return data + read()
+    more, byte_s = data, _BITS_A_BYTE / port.baudrate
     longest_s = _BUFFER_BYTES * byte_s
-    try:
-        data, read = _first_bytes(port)
-        if size_of is None:
-            time.sleep(_GATHER_S)
-            return data + read()
-        more = data
-        while more and (missing := min(size := size_of(data), _MOST_BYTES) - len(data)) > 0:
-            # A last part that fits the buffer is safe there while the line rests.
-            last_bytes = _FULL_BYTES if size * byte_s + 3 * _GATHER_S < period_s else 0
-            while more and missing > 0:  # it runs cold after each sleep, so every step counts
-                if len(more) < _FULL_BYTES:
-                    wait_s = missing * byte_s + _GATHER_S
-                    time.sleep(wait_s if wait_s < longest_s or missing < last_bytes else longest_s)
-                data += (more := read())
-                missing -= len(more)
-    except BlockingIOError:  # a socket's way to say that no more has come
-        pass
+    while data and (missing := min(size := size_of(data), _MOST_BYTES) - len(data)) > 0:
+        if not more:  # to give up between two lumps would cost a decoding and end the batch
+            if not (_arrives(port, _LATE_S) and (more := read())):
+                break
+            data += more
+            missing -= len(more)
+        # A last part that fits the buffer is safe there while the line rests.
+        last_bytes = _FULL_BYTES if size * byte_s + 3 * _GATHER_S < period_s else 0
+        while more and missing > 0:  # it runs cold after each sleep, so every step counts
+            if len(more) < _FULL_BYTES:
+                wait_s = missing * byte_s + _GATHER_S
+                time.sleep(wait_s if wait_s < longest_s or missing < last_bytes else longest_s)
+            data += (more := read())
+            missing -= len(more)
     return data
 
 
@@ -103,12 +105,23 @@ def _first_bytes(port: Serial) -> tuple[bytes, Callable[[], bytes]]:
     """And a way to read on without waiting: one system call, where pyserial takes three."""
     if sys.platform == "win32":
         return port.read(port.in_waiting or 1), lambda: port.read(port.in_waiting)
-    read = partial(os.read, descriptor := port.fileno(), _MOST_BYTES)
-    if not select.select([descriptor], [], [], port.timeout)[0]:
+    read = partial(_waiting_bytes, port.fileno())
+    if not _arrives(port, port.timeout):
         return b"", read
     if not (data := read()):
         raise SerialException("The port is ready but empty, as when it is unplugged.")
     return data, read
+
+
+def _arrives(port: Serial, within_s: float | None) -> bool:
+    return sys.platform != "win32" and bool(select.select([port], [], [], within_s)[0])
+
+
+def _waiting_bytes(descriptor: int) -> bytes:
+    try:
+        return os.read(descriptor, _MOST_BYTES)
+    except BlockingIOError:  # a socket's way to say that no more has come
+        return b""
 
 
 def listen(port: Serial, seconds: float, until: bytes | None = None) -> bytes:
