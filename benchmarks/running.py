@@ -171,6 +171,7 @@ def memory(folder: Path, models: dict[Path, Path]) -> None:
     """Side by side, each fed through a pipe at `SPEED` times real time."""
     old_model, model = models.values()
     dense = simulated("walking", density=13) + simulated("gestures", clutter=615)
+    densest = simulated("walking", density=52)
 
     def web() -> tuple[object, ...]:
         with socket.create_server(("127.0.0.1", 0)) as free:
@@ -185,7 +186,7 @@ def memory(folder: Path, models: dict[Path, Path]) -> None:
         cases = {
             "Walking": (walking(), model),
             "500 points a frame": (dense, model),
-            "2,000 points a frame": (simulated("walking", density=52), model),
+            "2,000 points a frame": (densest, model),
             "500, `--web`": (dense, model, *web()),
             "500, `--mqtt`": (dense, model, *mqtt, "one"),
             "500, `--mqtt --trust`": (dense, model, *mqtt, "two", *trust),
@@ -193,6 +194,7 @@ def memory(folder: Path, models: dict[Path, Path]) -> None:
             "500, all three": (dense, model, *web(), *mqtt, "all", *log("all")),
             "Walking, all four": (walking(), model, *web(), *mqtt, "four", *trust, *log("four")),
             "500, all four": (dense, model, *web(), *mqtt, "most", *trust, *log("most")),
+            "2,000, all four": (densest, model, *web(), *mqtt, "top", *trust, *log("top")),
             "500, a model stored by 0.1.0": (dense, old_model),
         }
         peaks = list(pool.map(lambda case: peaks_mb(*case), cases.values()))
